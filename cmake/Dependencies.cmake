@@ -1,0 +1,5 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(tl-expected REQUIRED)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)

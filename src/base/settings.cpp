@@ -1,0 +1,144 @@
+#include "base/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <numeric>
+
+#include "base/bytes.hpp"
+
+namespace weft {
+namespace {
+
+std::string tidy(std::string_view text) {
+  std::string word(text.substr(std::min(text.find_first_not_of(" \t"), text.size())));
+  word.erase(word.find_last_not_of(" \t\r") + 1);
+  for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return word;
+}
+
+Result<std::size_t> choose(std::string_view value, std::span<const std::string_view> choices) {
+  const auto found = std::ranges::find(choices, tidy(value));
+  if (found != choices.end()) return found - choices.begin();
+  return fail(Errc::invalid, fmt::format("'{}' is not one of: {}", value, fmt::join(choices, ", ")));
+}
+
+Result<> parse_links(std::string_view value, Settings& into) {
+  static constexpr std::array<std::string_view, 2> names{"shm", "tcp"};
+  into.links.clear();
+  for (std::size_t start = 0; start <= value.size();) {
+    const std::size_t end = std::min(value.find(',', start), value.size());
+    const auto chosen = choose(value.substr(start, end - start), names);
+    if (!chosen) return Failure(chosen.error());
+    into.links.emplace_back(names[*chosen]);
+    start = end + 1;
+  }
+  return {};
+}
+
+Result<> parse_log(std::string_view value, Settings& into) {
+  static constexpr std::array<std::string_view, 3> names{"error", "warning", "info"};
+  return choose(value, names).map([&](std::size_t index) { into.log = static_cast<LogLevel>(index); });
+}
+
+Result<std::size_t> parse_size(std::string_view value) {
+  const std::string text = tidy(value);
+  std::size_t number = 0;
+  const auto [rest, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const std::string unit = tidy(rest);
+  std::size_t scale = 1;
+  for (const std::string prefix : {"", "k", "m", "g"}) {
+    const bool named = unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
+    if (named && problem == std::errc{} && number <= SIZE_MAX / scale) return number * scale;
+    scale *= kib;
+  }
+  return fail(Errc::invalid, "expected a whole number of bytes, with K, M or G if you like (such as 16M)");
+}
+
+Result<> parse_eager_budget(std::string_view value, Settings& into) {
+  return parse_size(value).map([&](std::size_t size) { into.eager_budget = size; });
+}
+
+Result<> parse_pretend_host(std::string_view value, Settings& into) {
+  into.pretend_host = value;
+  return {};
+}
+
+constexpr std::array table{
+    Setting{"WEFT_LINKS", "list of shm, tcp", "shm,tcp",
+            "The links that may be used. Each pair of processes takes the fastest that joins them.",
+            parse_links},
+    Setting{"WEFT_LOG", "error, warning or info", "warning",
+            "What is written to standard error. At info, each connection names its link.", parse_log},
+    Setting{"WEFT_EAGER_BUDGET", "size", "16M",
+            "How much data a process holds for messages that it has not asked for yet.", parse_eager_budget},
+    Setting{"WEFT_PRETEND_HOST", "text", "",
+            "For tests: processes with different values act as if on different hosts.", parse_pretend_host},
+    Setting{"WEFT_JOB", "text", "", "Set by the launcher: where a rank finds its job.", nullptr},
+    Setting{"WEFT_RANK", "integer", "", "Set by the launcher: the rank in the job.", nullptr},
+    Setting{"WEFT_SIZE", "integer", "", "Set by the launcher: the number of ranks in the job.", nullptr},
+    Setting{"WEFT_LOCAL_RANK", "integer", "", "Set by the launcher: the rank on this host.", nullptr},
+    Setting{"WEFT_LOCAL_SIZE", "integer", "", "Set by the launcher: the number of ranks on this host.",
+            nullptr},
+};
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string describe_unknown(std::string_view name) {
+  std::vector<std::string_view> choices;
+  for (const Setting& setting : table) {
+    if (setting.parse != nullptr) choices.push_back(setting.name);
+  }
+  const auto distance = [&](std::string_view choice) { return edit_distance(tidy(name), tidy(choice)); };
+  const std::string_view nearest = std::ranges::min(choices, {}, distance);
+  const std::string guess = distance(nearest) <= 3 ? fmt::format(" Did you mean {}?", nearest) : "";
+  return fmt::format("{} is not a setting and has no effect.{} The settings are: {}", name, guess,
+                     fmt::join(choices, ", "));
+}
+
+}  // namespace
+
+std::span<const Setting> all_settings() noexcept { return table; }
+
+Result<Settings> read_settings(const char* const* environment) {
+  Settings settings;
+  const auto apply = [&](const Setting& setting, std::string_view value) -> Result<> {
+    if (setting.parse == nullptr || value.empty()) return {};
+    return setting.parse(value, settings).map_error([&](const Error& error) {
+      return Error{error.code, fmt::format("{}={}: {}", setting.name, value, error.message)};
+    });
+  };
+
+  for (const Setting& setting : table) {
+    if (auto applied = apply(setting, setting.default_value); !applied) return Failure(applied.error());
+  }
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const std::string_view entry = *environment;
+    const std::size_t equals = entry.find('=');
+    if (!entry.starts_with("WEFT_") || equals == std::string_view::npos) continue;
+    const std::string_view name = entry.substr(0, equals);
+    const auto* setting = std::ranges::find(table, name, &Setting::name);
+    if (setting == table.end()) {
+      settings.warnings.push_back(describe_unknown(name));
+    } else if (auto applied = apply(*setting, entry.substr(equals + 1)); !applied) {
+      return Failure(applied.error());
+    }
+  }
+  return settings;
+}
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+
+namespace weft {
+
+/// The values of the WEFT_* variables. settings.cpp declares each one, with its default and help.
+struct Settings {
+  std::vector<std::string> links;
+  LogLevel log = LogLevel::warning;
+  std::size_t eager_budget = 0;
+  std::string pretend_host;
+
+  /// One message for each WEFT_* name that means nothing. The caller shows them, once for a whole job.
+  std::vector<std::string> warnings;
+};
+
+struct Setting {
+  std::string_view name;
+  std::string_view type;
+  std::string_view default_value;
+  std::string_view help;
+  /// The error says what is wrong with the value. Null for a variable that the launcher sets.
+  Result<> (*parse)(std::string_view value, Settings& into);
+};
+
+[[nodiscard]] std::span<const Setting> all_settings() noexcept;
+
+/// `environment` is a null-ended array of NAME=VALUE, like environ. An empty value means the default.
+[[nodiscard]] Result<Settings> read_settings(const char* const* environment);
+
+}  // namespace weft

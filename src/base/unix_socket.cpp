@@ -1,0 +1,90 @@
+#include "base/unix_socket.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace weft {
+namespace {
+
+struct AbstractName {
+  explicit AbstractName(std::string_view name) noexcept
+      : size(offsetof(sockaddr_un, sun_path) + 1 +
+             name.copy(address.sun_path + 1, sizeof address.sun_path - 1)) {}
+  [[nodiscard]] const sockaddr* get() const noexcept { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socklen_t size;
+};
+
+Fd open_socket() noexcept { return Fd(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)); }
+
+struct alignas(cmsghdr) RoomForOneFd {
+  char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+}  // namespace
+
+Result<Fd> listen_unix(std::string_view name) {
+  const AbstractName address(name);
+  Fd socket = open_socket();
+  if (!socket || ::bind(socket.get(), address.get(), address.size) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0) {
+    return fail_errno("listening on a Unix socket");
+  }
+  return socket;
+}
+
+Result<Fd> connect_unix(std::string_view name) {
+  const AbstractName address(name);
+  Fd socket = open_socket();
+  if (!socket) return fail_errno("opening a Unix socket");
+  if (::connect(socket.get(), address.get(), address.size) == 0) return socket;
+  if (would_block()) return fail(Errc::try_again, fmt::format("@{} has too many callers", name));
+  if (errno == ECONNREFUSED) return fail(Errc::unreachable, fmt::format("nobody listens on @{}", name));
+  return fail_errno("connecting a Unix socket");
+}
+
+Result<pid_t> same_user_peer(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return fail_errno("SO_PEERCRED");
+  if (peer.uid != ::geteuid())
+    return fail(Errc::denied, fmt::format("the peer belongs to user {}", peer.uid));
+  return peer.pid;
+}
+
+ssize_t send_with_fd(int socket, Bytes bytes, int passenger) noexcept {
+  iovec piece{const_cast<std::byte*>(bytes.data()), bytes.size()};
+  msghdr message{.msg_iov = &piece, .msg_iovlen = 1};
+  RoomForOneFd room{};
+  if (passenger >= 0) {
+    message.msg_control = room.bytes;
+    message.msg_controllen = sizeof room.bytes;
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    header->cmsg_len = CMSG_LEN(sizeof passenger);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(header), &passenger, sizeof passenger);
+  }
+  return ::sendmsg(socket, &message, MSG_NOSIGNAL);
+}
+
+ssize_t receive_with_fd(int socket, MutableBytes bytes, Fd& passenger) noexcept {
+  iovec piece{bytes.data(), bytes.size()};
+  RoomForOneFd room{};
+  // CMSG_SPACE's padding would let a second descriptor in, which nobody would close.
+  msghdr message{
+      .msg_iov = &piece, .msg_iovlen = 1, .msg_control = room.bytes, .msg_controllen = CMSG_LEN(sizeof(int))};
+  const ssize_t count = ::recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
+  if (const cmsghdr* header = count > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+      header != nullptr && header->cmsg_type == SCM_RIGHTS) {
+    passenger.reset(load<int>(reinterpret_cast<const std::byte*>(CMSG_DATA(header))));
+  }
+  return count;
+}
+
+}  // namespace weft
