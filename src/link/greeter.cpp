@@ -1,0 +1,145 @@
+#include "link/greeter.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace weft::link {
+namespace {
+
+// Callers that never speak cost this many descriptors at most. A true peer that is pushed out dials again.
+constexpr std::ptrdiff_t most_strangers = 256;
+
+using Length = std::uint16_t;
+
+Failure socket_failure() {
+  if (errno == ECONNRESET || errno == EPIPE)
+    return fail(Errc::try_again, "the peer hung up in the handshake");
+  Failure failure = fail_errno("connecting");
+  failure.value().code = Errc::unreachable;
+  return failure;
+}
+
+// A fresh socket takes a message this short whole, or not at all.
+bool say(int socket, Bytes message) {
+  const Blob framed = WireWriter().put(static_cast<Length>(message.size())).put_raw(message).take();
+  return ::send(socket, framed.data(), framed.size(), MSG_NOSIGNAL) == std::ssize(framed);
+}
+
+// Whether `received` now holds a whole message. Never reads past it: what follows is the connection's.
+Result<bool> hear(int socket, Blob& received) {
+  for (;;) {
+    const std::size_t have = received.size();
+    const std::size_t need = sizeof(Length) + (have < sizeof(Length) ? 0 : load<Length>(received.data()));
+    if (have == need) return true;
+    if (need > Handshake::longest_message) return fail(Errc::bad_frame, "the other end does not speak Weft");
+    received.resize(need);
+    const ssize_t count = ::recv(socket, received.data() + have, need - have, 0);
+    received.resize(have + std::max<ssize_t>(count, 0));
+    if (count == 0) errno = ECONNRESET;
+    if (count <= 0) return would_block() ? Result<bool>(false) : socket_failure();
+  }
+}
+
+}  // namespace
+
+Greeter::~Greeter() {
+  for (const Fd& listener : listeners_) context_.poller.forget(listener.get());
+  for (const Visit& visit : visits_) context_.poller.forget(visit.socket.get());
+}
+
+Result<> Greeter::listen(Fd listener) {
+  if (!spare_) spare_.reset(::fcntl(context_.poller.fd(), F_DUPFD_CLOEXEC, 0));
+  return context_.poller.watch(listener.get(), *this).map([&] { listeners_.push_back(std::move(listener)); });
+}
+
+Result<> Greeter::call(Fd socket, EngineId remote) {
+  Visit visit{.socket = std::move(socket), .handshake = Handshake(context_, ours_, remote)};
+  if (auto watched = context_.poller.watch(visit.socket.get(), *this); !watched) return watched;
+  visit.connecting = !say(visit.socket.get(), visit.handshake.opening());
+  if (visit.connecting && !would_block()) {
+    const Failure failure = socket_failure();
+    context_.poller.forget(visit.socket.get());
+    return failure;
+  }
+  if (visit.connecting) context_.poller.watch_writes(visit.socket.get(), true);
+  visits_.push_back(std::move(visit));
+  return {};
+}
+
+Receiver* Greeter::introduce(const Greeted& greeted, int socket, Connection& connection) const {
+  Receiver* receiver = context_.owner.on_connection(greeted.remote, connection, greeted.we_dialled);
+  // If this is lost the socket is broken, which the connection will notice.
+  if (!greeted.we_dialled) say(socket, Handshake::verdict(receiver != nullptr));
+  return receiver;
+}
+
+void Greeter::on_ready(int fd) {
+  const auto found = std::ranges::find(visits_, fd, [](const Visit& visit) { return visit.socket.get(); });
+  if (found == visits_.end()) {
+    accept_from(fd);
+    return;
+  }
+  const Result<> outcome = advance(*found);
+  if (outcome && !found->handshake.is_complete()) return;
+
+  Visit visit = remove(found);
+  const Handshake& handshake = visit.handshake;
+  if (outcome) {
+    host_.on_greeted(
+        {std::move(visit.socket), handshake.remote(), handshake.agreed(), handshake.we_dialled()});
+  } else if (handshake.we_dialled()) {
+    host_.on_greeting_failed(handshake.remote(), outcome.error());
+  }
+}
+
+void Greeter::accept_from(int listener) {
+  Fd socket(::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  if (!socket && (errno == EMFILE || errno == ENFILE)) {
+    // Left in the queue, the caller would wait for ever while we spin.
+    spare_.reset();
+    Fd(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)).reset();
+    spare_.reset(::fcntl(context_.poller.fd(), F_DUPFD_CLOEXEC, 0));
+  }
+  if (!socket || !context_.poller.watch(socket.get(), *this)) return;
+  make_room_for_a_stranger();
+  const int fd = socket.get();
+  visits_.push_back({.socket = std::move(socket), .handshake = Handshake(context_, ours_, std::nullopt)});
+  on_ready(fd);  // The hello is usually there already.
+}
+
+void Greeter::make_room_for_a_stranger() {
+  const auto is_stranger = [](const Visit& visit) { return !visit.handshake.we_dialled(); };
+  if (std::ranges::count_if(visits_, is_stranger) >= most_strangers) {
+    remove(std::ranges::find_if(visits_, is_stranger));
+  }
+}
+
+Result<> Greeter::advance(Visit& visit) {
+  const int socket = visit.socket.get();
+  if (visit.connecting) {
+    if (!say(socket, visit.handshake.opening())) return would_block() ? Result<>() : socket_failure();
+    visit.connecting = false;
+    context_.poller.watch_writes(socket, false);
+  }
+  const Result<bool> whole = hear(socket, visit.received);
+  if (!whole) return Failure(whole.error());
+  if (!*whole) return {};
+
+  const Result<Blob> reply = visit.handshake.answer(Bytes(visit.received).subspan(sizeof(Length)));
+  visit.received.clear();
+  if (!reply) return Failure(reply.error());
+  if (!reply->empty() && !say(socket, *reply)) return socket_failure();
+  return {};
+}
+
+Greeter::Visit Greeter::remove(Visits::iterator visit) {
+  context_.poller.forget(visit->socket.get());
+  Visit removed = std::move(*visit);
+  visits_.erase(visit);
+  return removed;
+}
+
+}  // namespace weft::link

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "link/link.hpp"
+
+namespace weft::link {
+
+/// Two engines prove to each other that they hold the key, and agree on capabilities. No I/O happens here.
+///
+///     dialler                         listener
+///     hello (ids, nonce, record)  ->
+///                                 <-  hello, proof
+///     proof                       ->
+///                                 <-  verdict
+///
+/// A proof covers both hellos and the prover's role, so it cannot be replayed or reflected.
+class Handshake {
+ public:
+  static constexpr std::uint16_t wire_version = 1;
+  static constexpr std::size_t longest_message = 1024;
+
+  /// `dialled` is empty on the listening side.
+  Handshake(const Context& context, const Capabilities& ours, std::optional<EngineId> dialled);
+
+  /// The dialler's first message.
+  [[nodiscard]] const Blob& opening() const noexcept { return our_hello_; }
+
+  /// Takes the other side's next message and returns the reply, which is empty at the end.
+  [[nodiscard]] Result<Blob> answer(Bytes message);
+
+  /// On the listening side, send verdict() now. On the dialling side, the verdict was yes.
+  [[nodiscard]] bool is_complete() const noexcept { return step_ == Step::complete; }
+  [[nodiscard]] static Blob verdict(bool welcome);
+
+  [[nodiscard]] bool we_dialled() const noexcept { return we_dialled_; }
+  [[nodiscard]] EngineId remote() const noexcept { return remote_; }
+  [[nodiscard]] const Capabilities& agreed() const noexcept { return capabilities_; }
+
+ private:
+  enum class Step : std::uint8_t { hello, proof, verdict, complete };
+
+  Result<> read_hello(Bytes hello);
+  Result<> check_proof(WireReader& in) const;
+  [[nodiscard]] Blob statement(bool by_dialler) const;
+
+  Key key_;
+  EngineId remote_;
+  Capabilities capabilities_;
+  bool we_dialled_;
+  Step step_ = Step::hello;
+  Blob our_hello_;
+  Blob their_hello_;
+};
+
+}  // namespace weft::link

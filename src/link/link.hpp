@@ -1,0 +1,142 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "base/bytes.hpp"
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/key.hpp"
+#include "base/pinned.hpp"
+#include "base/poller.hpp"
+#include "link/capabilities.hpp"
+
+// A link moves frames between two engines: whole, once and in order. It knows nothing of what they say.
+//
+// One thread at a time calls a link, and no call blocks. A link calls back only from Link::poll(),
+// Link::attend() and Poller::dispatch(), never from a call on a Connection. A callback may call
+// any Connection.
+namespace weft::link {
+
+/// Names one engine among all that ever run.
+enum class EngineId : std::uint64_t {};
+
+/// Links place a frame so that what follows a header of this size starts a cache line, where they can.
+inline constexpr std::size_t aligned_header = 24;
+
+enum class Delivery : std::uint8_t {
+  now,
+  may_gather,  ///< May wait for company until the next flush or Link::poll().
+};
+
+/// Where one connection's traffic goes.
+class Receiver {
+ public:
+  virtual ~Receiver() = default;
+
+  /// `frame` is valid during the call only. It may lie in memory that the peer can still write.
+  virtual void on_frame(Bytes frame) = 0;
+
+  /// A frame with a body of `size` bytes. Returns where the body goes, or null after dropping the connection.
+  virtual std::byte* on_body(Bytes frame, std::size_t size) = 0;
+  /// That body is in place. Nothing else is delivered in between.
+  virtual void on_body_landed() = 0;
+
+  /// The peer called share(). This is not ordered with frames.
+  virtual void on_memory(std::uint64_t name, Fd memory) = 0;
+
+  /// The last call, after every frame that arrived. The connection must not be used again.
+  /// The code is `peer_closed` if the other end went away with no sign of trouble, which a death may also do.
+  virtual void on_end(Error cause) = 0;
+};
+
+class Connection : Pinned {
+ public:
+  explicit Connection(const Capabilities& agreed) noexcept : capabilities_(agreed) {}
+  virtual ~Connection() = default;
+
+  [[nodiscard]] const Capabilities& capabilities() const noexcept { return capabilities_; }
+
+  /// Room for a frame of 1 to max_frame bytes, or null if the link is full: try again after a poll.
+  /// Fill it and call commit() before any other call.
+  [[nodiscard]] virtual std::byte* reserve(std::size_t size) noexcept = 0;
+  virtual void commit(Delivery delivery) noexcept = 0;
+  virtual void flush() noexcept {}
+
+  /// Sends a frame, and 1 to max_body bytes straight from `body`. False if the link is full.
+  /// Keep `body` alive while holds_body().
+  [[nodiscard]] virtual bool send_body(Bytes /*frame*/, Bytes /*body*/) noexcept { return false; }
+  [[nodiscard]] virtual bool holds_body() const noexcept { return false; }
+
+  /// Copies from or to the peer's own memory, at once. The address is never trusted: if it is bad, or the
+  /// system forbids the copy, the answer is false, part may have been copied, and the connection lives on.
+  [[nodiscard]] virtual bool copy_from(std::uint64_t /*address*/, MutableBytes /*to*/) noexcept {
+    return false;
+  }
+  [[nodiscard]] virtual bool copy_to(std::uint64_t /*address*/, Bytes /*from*/) noexcept { return false; }
+
+  /// Hands the peer memory from create_shared_memory(). False if that is not possible now.
+  [[nodiscard]] virtual bool share(std::uint64_t /*name*/, const Fd& /*memory*/) noexcept { return false; }
+
+  /// Ends the connection once all that was committed is safe to arrive; on_end() follows. Send no more.
+  virtual void close() noexcept = 0;
+  /// Ends it now. No callback follows, no body is touched again, and the connection must not be used again.
+  virtual void drop() noexcept = 0;
+
+ private:
+  const Capabilities capabilities_;
+};
+
+/// The engine, as its links see it.
+class Owner {
+ public:
+  virtual ~Owner() = default;
+
+  /// `remote` has proved itself, after our dial or its own. Returns the receiver for the connection,
+  /// or null to turn it down. Nothing may be sent until this call has returned.
+  virtual Receiver* on_connection(EngineId remote, Connection& connection, bool we_dialled) = 0;
+
+  /// The code is `try_again` if the other end turned us down or was too busy.
+  virtual void on_dial_failed(EngineId remote, Error cause) = 0;
+};
+
+/// What a link is given at birth. The references outlive it.
+struct Context {
+  Owner& owner;
+  Poller& poller;
+  EngineId self;
+  Key key;
+  std::uint32_t eager_credit;  ///< For the capability record.
+};
+
+class Link : Pinned {
+ public:
+  virtual ~Link() = default;
+
+  [[nodiscard]] virtual std::string_view name() const noexcept = 0;
+  [[nodiscard]] virtual Capabilities capabilities() const noexcept = 0;
+
+  /// What another link of this kind needs to dial this one.
+  [[nodiscard]] virtual Blob address() const = 0;
+  /// Whether dialling is worth a try.
+  [[nodiscard]] virtual bool may_reach(Bytes address) const = 0;
+  /// On success, exactly one of Owner::on_connection() and Owner::on_dial_failed() follows.
+  [[nodiscard]] virtual Result<> dial(EngineId remote, Bytes address) = 0;
+
+  /// The part of progress that is worth spinning on. Returns whether anything happened.
+  /// Connections, and traffic on quiet ones, may need Poller::dispatch() as well.
+  virtual bool poll() = 0;
+  /// Sends all that is gathered.
+  virtual void flush() noexcept {}
+  /// Housekeeping, now and then.
+  virtual void attend(Instant /*now*/) {}
+
+  /// From here on, new traffic makes the poller readable, and with `wants_room` so does room to send.
+  /// What races with this call may be missed: poll once more after a nap before sleeping for good.
+  virtual void arm(bool /*wants_room*/) noexcept {}
+  /// Saves peers the cost of waking us. Leaving it out is harmless.
+  virtual void disarm() noexcept {}
+};
+
+}  // namespace weft::link

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "base/bytes.hpp"
+
+// What lies in a segment. Each engine owns one, which holds all that it sends: a ring for each peer,
+// and one pool of blocks for frames too large for a slot. Its peers map it.
+namespace weft::link::shm {
+
+/// Processors fetch cache lines in pairs, so words with different writers stay this far apart.
+inline constexpr std::size_t apart = 2 * cache_line;
+
+enum class Sleep : std::uint32_t { awake, until_frames, until_frames_or_room };
+
+struct SegmentHeader {
+  /// Set by the owner. The peer that resets it pays for the wake-up.
+  alignas(apart) std::atomic<Sleep> sleep;
+  /// Set by a peer that wrote to a dormant ring.
+  alignas(apart) std::atomic<std::uint32_t> doorbell;
+};
+
+/// Written by the ring's reader. The slots follow it.
+struct RingHeader {
+  /// How many frames have been read. Their slots and blocks are the writer's again.
+  alignas(apart) std::atomic<std::uint32_t> consumed;
+  /// The reader is not polling this ring, so ring its doorbell.
+  alignas(apart) std::atomic<std::uint32_t> dormant;
+};
+
+struct alignas(cache_line) Slot {
+  static constexpr std::size_t capacity = cache_line - 2 * sizeof(std::uint32_t);
+
+  /// The frame's number, counted from one. It shares the frame's line, so a short message moves one line.
+  std::atomic<std::uint32_t> stamp;
+  std::atomic<std::uint32_t> size;
+  /// The frame if it fits, and otherwise its 32-bit offset in the segment.
+  std::array<std::byte, capacity> content;
+};
+static_assert(sizeof(Slot) == cache_line);
+
+struct RingPlace {
+  std::uint32_t offset;
+  std::uint32_t slots;  ///< A power of two.
+
+  [[nodiscard]] std::size_t size() const noexcept { return sizeof(RingHeader) + slots * sizeof(Slot); }
+};
+
+/// What goes over a connection's Unix socket, after the handshake.
+struct Note {
+  enum class Kind : std::uint64_t {
+    attach,  ///< Carries the sender's segment. The value is the RingPlace that it writes to.
+    wake,
+    memory,  ///< Carries shared memory. The value is its name.
+  };
+  Kind kind;
+  std::uint64_t value;
+};
+
+}  // namespace weft::link::shm

@@ -1,0 +1,50 @@
+#include "link/shm/segment.hpp"
+
+namespace weft::link::shm {
+namespace {
+
+// A rank's first peers are its neighbours, which carry most of its traffic. The rest get short rings,
+// so that an all-to-all on a large host stays cheap.
+constexpr std::size_t long_rings = 16;
+constexpr std::uint32_t long_ring_slots = 256;
+constexpr std::uint32_t short_ring_slots = 32;
+
+}  // namespace
+
+Result<Segment> Segment::create() {
+  auto memory = create_shared_memory("weft-shm", (1 + size_classes) * region_size);
+  if (!memory) return Failure(memory.error());
+  auto mapping = Mapping::of(*memory);
+  if (!mapping) return Failure(mapping.error());
+  return Segment(std::move(*memory), std::move(*mapping));
+}
+
+Segment::Segment(Fd memory, Mapping mapping) : memory_(std::move(memory)), mapping_(std::move(mapping)) {
+  for (std::size_t size_class = 0; size_class < size_classes; ++size_class) {
+    classes_[size_class].free.reserve(region_size / block_size(size_class));
+  }
+}
+
+std::optional<RingPlace> Segment::take_ring() {
+  if (!free_rings_.empty()) {
+    const RingPlace ring = free_rings_.back();
+    free_rings_.pop_back();
+    std::memset(mapping_.data() + ring.offset, 0, ring.size());
+    return ring;
+  }
+  const RingPlace ring{rings_end_, rings_made_ < long_rings ? long_ring_slots : short_ring_slots};
+  if (!fits(ring.offset, ring.size(), region_size)) return std::nullopt;
+  rings_end_ += ring.size();
+  ++rings_made_;
+  return ring;
+}
+
+Segment::Block Segment::take_new_block(std::size_t size_class, std::size_t limit) noexcept {
+  std::size_t& used = classes_[size_class].used;
+  if (used + block_size(size_class) > limit) return 0;
+  const std::size_t start = (1 + size_class) * region_size + used;
+  used += block_size(size_class);
+  return static_cast<Block>(start + cache_line - aligned_header);
+}
+
+}  // namespace weft::link::shm

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <bit>
+#include <optional>
+#include <vector>
+
+#include "base/shared_memory.hpp"
+#include "link/link.hpp"
+#include "link/shm/layout.hpp"
+
+namespace weft::link::shm {
+
+/// An engine's own segment, and the allocation of its rings and blocks.
+class Segment {
+ public:
+  /// A frame's offset in the segment. Zero is no block.
+  using Block = std::uint32_t;
+
+  static constexpr std::size_t smallest_payload = 256;
+  static constexpr std::size_t size_classes = 8;
+  static constexpr std::size_t max_frame = aligned_header + (smallest_payload << (size_classes - 1));
+
+  [[nodiscard]] static Result<Segment> create();
+
+  [[nodiscard]] const Fd& memory() const noexcept { return memory_; }
+  [[nodiscard]] const Mapping& mapping() const noexcept { return mapping_; }
+  [[nodiscard]] SegmentHeader& header() const noexcept { return *mapping_.at<SegmentHeader>(0); }
+
+  /// The ring is zeroed.
+  [[nodiscard]] std::optional<RingPlace> take_ring();
+  void return_ring(RingPlace ring) { free_rings_.push_back(ring); }
+
+  [[nodiscard]] static std::size_t class_for(std::size_t frame_size) noexcept {
+    return std::bit_width((frame_size - aligned_header - 1) / smallest_payload);
+  }
+  [[nodiscard]] static std::size_t class_of(Block block) noexcept { return block / region_size - 1; }
+  [[nodiscard]] static std::size_t block_size(std::size_t size_class) noexcept {
+    return cache_line + (smallest_payload << size_class);
+  }
+
+  [[nodiscard]] Block take_free_block(std::size_t size_class) noexcept {
+    std::vector<Block>& free = classes_[size_class].free;
+    if (free.empty()) return 0;
+    const Block block = free.back();
+    free.pop_back();
+    return block;
+  }
+  /// A block that has never been used, unless the class has already grown to `limit` bytes.
+  [[nodiscard]] Block take_new_block(std::size_t size_class, std::size_t limit = region_size) noexcept;
+  void return_block(Block block) noexcept { classes_[class_of(block)].free.push_back(block); }
+
+ private:
+  // The first region has the header and the rings, and each size class has one of the others.
+  static constexpr std::size_t region_size = 2 * mib;
+
+  struct SizeClass {
+    std::vector<Block> free;  // With room for every block, so that returning one never allocates.
+    std::size_t used = 0;
+  };
+
+  Segment(Fd memory, Mapping mapping);
+
+  Fd memory_;
+  Mapping mapping_;
+  std::array<SizeClass, size_classes> classes_;
+  std::vector<RingPlace> free_rings_;
+  std::size_t rings_made_ = 0;
+  std::uint32_t rings_end_ = sizeof(SegmentHeader);
+};
+
+}  // namespace weft::link::shm

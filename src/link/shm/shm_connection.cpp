@@ -1,0 +1,300 @@
+#include "link/shm/shm_connection.hpp"
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/unix_socket.hpp"
+
+namespace weft::link::shm {
+namespace {
+
+// Keeps a stream's blocks in the cache, and a stopped peer from holding the whole pool.
+constexpr std::size_t most_block_bytes_per_peer = 256 * kib;
+// Asking which blocks are free again costs a cache miss, so a class grows this far before we ask.
+constexpr std::size_t block_bytes_before_reclaiming = 64 * kib;
+constexpr std::size_t prefetched_bytes = 17 * cache_line;
+
+using ProcessCopy = ssize_t (*)(pid_t, const iovec*, unsigned long, const iovec*, unsigned long,
+                                unsigned long);
+
+// One call moves 2 GiB at most. A refusal, unlike a bad address, will not go away, so it clears `allowed`.
+bool copy_all(ProcessCopy copy, pid_t peer, std::uint64_t address, MutableBytes ours,
+              bool& allowed) noexcept {
+  while (allowed && !ours.empty()) {
+    const iovec here{ours.data(), ours.size()};
+    const iovec there{std::bit_cast<void*>(address), ours.size()};
+    const ssize_t count = copy(peer, &here, 1, &there, 1, 0);
+    if (count <= 0) {
+      allowed = errno == EFAULT || errno == ENOMEM;
+      return false;
+    }
+    ours = ours.subspan(count);
+    address += count;
+  }
+  return allowed;
+}
+
+}  // namespace
+
+ShmConnection::ShmConnection(Commons& commons, const Capabilities& agreed, Fd socket, pid_t peer,
+                             RingPlace outgoing)
+    : Connection(agreed),
+      outgoing_(commons.segment.mapping().at<Slot>(outgoing.offset + sizeof(RingHeader))),
+      outgoing_header_(commons.segment.mapping().at<RingHeader>(outgoing.offset)),
+      outgoing_mask_(outgoing.slots - 1),
+      blocks_(outgoing.slots),
+      commons_(commons),
+      outgoing_place_(outgoing),
+      socket_(std::move(socket)),
+      peer_process_(static_cast<int>(::syscall(SYS_pidfd_open, peer, 0))),
+      peer_(peer) {}
+
+ShmConnection::~ShmConnection() {
+  drop();
+  // A peer that we dropped may still be reading what we sent, so its ring and blocks are never reused.
+  if (peer_is_gone_ || sent_ == 0) release_blocks_until(sent_);
+  if (peer_is_gone_ || receiver_ == nullptr) commons_.segment.return_ring(outgoing_place_);
+}
+
+void ShmConnection::open(Receiver& receiver) {
+  receiver_ = &receiver;
+  if (auto watched = commons_.poller.watch(socket_.get(), *this); !watched) {
+    end(watched.error());
+    return;
+  }
+  if (peer_process_) std::ignore = commons_.poller.watch(peer_process_.get(), *this);
+  const Note note{Note::Kind::attach, std::bit_cast<std::uint64_t>(outgoing_place_)};
+  if (!send_note(note, commons_.segment.memory().get())) {
+    Error cause = fail_errno("passing shared memory").value();
+    if (cause.code != Errc::no_memory) cause.code = Errc::peer_failed;
+    end(std::move(cause));
+  }
+}
+
+std::byte* ShmConnection::reserve(std::size_t size) noexcept {
+  if (sent_ == send_limit_ || size > Slot::capacity) [[unlikely]]
+    return reserve_slowly(size);
+  Slot& slot = outgoing_[sent_ & outgoing_mask_];
+  slot.size.store(size, std::memory_order_relaxed);
+  return slot.content.data();
+}
+
+std::byte* ShmConnection::reserve_slowly(std::size_t size) noexcept {
+  if (sent_ == send_limit_) reclaim();
+  if (sent_ == send_limit_) return nullptr;
+  if (size <= Slot::capacity) return reserve(size);
+
+  const Segment::Block block = take_block(Segment::class_for(size));
+  if (block == 0) return nullptr;
+  blocks_[sent_ & outgoing_mask_] = block;
+  pooled_size_ = size;
+  return commons_.segment.mapping().data() + block;
+}
+
+void ShmConnection::commit(Delivery /*delivery*/) noexcept {
+  Slot& slot = outgoing_[sent_ & outgoing_mask_];
+  if (pooled_size_ != 0) {
+    // Written only now: the reader is polling this line, and would take it back while we fill the block.
+    store(slot.content.data(), blocks_[sent_ & outgoing_mask_]);
+    slot.size.store(std::exchange(pooled_size_, 0), std::memory_order_relaxed);
+  }
+  slot.stamp.store(++sent_, std::memory_order_release);  // Pairs with the acquire in has_frames().
+
+  // There is no fence here. A peer that falls asleep at this very moment looks again after a nap.
+  if (outgoing_header_->dormant.load(std::memory_order_relaxed) != 0 ||
+      peer_header_->sleep.load(std::memory_order_relaxed) != Sleep::awake) [[unlikely]] {
+    alert_peer();
+  }
+}
+
+Segment::Block ShmConnection::take_block(std::size_t size_class) noexcept {
+  Segment& segment = commons_.segment;
+  const std::size_t size = Segment::block_size(size_class);
+  if (block_bytes_out_ + size > most_block_bytes_per_peer) reclaim();
+  if (block_bytes_out_ + size > most_block_bytes_per_peer) return 0;
+
+  Segment::Block block = segment.take_free_block(size_class);
+  if (block == 0) block = segment.take_new_block(size_class, block_bytes_before_reclaiming);
+  if (block == 0) {
+    reclaim();
+    block = segment.take_free_block(size_class);
+  }
+  if (block == 0) {
+    for (const auto& connection : commons_.connections) {
+      if (connection->block_bytes_out_ != 0) connection->reclaim();
+    }
+    block = segment.take_free_block(size_class);
+  }
+  if (block == 0) block = segment.take_new_block(size_class);
+  if (block != 0) block_bytes_out_ += size;
+  return block;
+}
+
+void ShmConnection::reclaim() noexcept {
+  if (attention_ == Attention::unattached) return;
+  // Pairs with the release in deliver(): the reader is done with these slots and their blocks.
+  const std::uint32_t consumed = outgoing_header_->consumed.load(std::memory_order_acquire);
+  if (consumed - reclaimed_ <= sent_ - reclaimed_) release_blocks_until(consumed);
+  send_limit_ = reclaimed_ + outgoing_mask_ + 1;
+}
+
+void ShmConnection::release_blocks_until(std::uint32_t frame) noexcept {
+  for (; reclaimed_ != frame && block_bytes_out_ != 0; ++reclaimed_) {
+    if (const Segment::Block block = std::exchange(blocks_[reclaimed_ & outgoing_mask_], 0)) {
+      block_bytes_out_ -= Segment::block_size(Segment::class_of(block));
+      commons_.segment.return_block(block);
+    }
+  }
+  reclaimed_ = frame;
+}
+
+void ShmConnection::alert_peer() noexcept {
+  // Pairs with the exchange in the link's poll(): whoever answers the bell sees the frame.
+  if (outgoing_header_->dormant.load(std::memory_order_relaxed) != 0) peer_header_->doorbell.exchange(1);
+  if (peer_header_->sleep.load(std::memory_order_relaxed) != Sleep::awake) wake_peer();
+}
+
+void ShmConnection::wake_peer() noexcept {
+  // If the socket is full or closed, the peer has reason enough to wake.
+  if (peer_header_->sleep.exchange(Sleep::awake) != Sleep::awake) send_note({Note::Kind::wake, 0});
+}
+
+void ShmConnection::deliver() {
+  // One lap at most, so that a busy peer cannot starve the others.
+  for (std::uint32_t lap = 0; lap <= incoming_mask_ && has_frames(); ++lap) {
+    const Slot& slot = incoming_[received_ & incoming_mask_];
+    Bytes frame(slot.content.data(), slot.size.load(std::memory_order_relaxed));
+    if (frame.size() > Slot::capacity) {
+      const auto block = load<Segment::Block>(slot.content.data());
+      if (!fits(block, frame.size(), peer_segment_.size())) [[unlikely]] {
+        end({Errc::bad_frame, "a frame lies outside the peer's shared memory"});
+        return;
+      }
+      frame = {peer_segment_.data() + block, frame.size()};
+      // Overlaps the misses on the payload with the one on its header.
+      const std::size_t ahead = std::min(frame.size(), prefetched_bytes);
+      for (std::size_t at = aligned_header; at < ahead; at += cache_line) __builtin_prefetch(&frame[at]);
+    }
+    receiver_->on_frame(frame);
+    if (has_ended()) [[unlikely]]
+      return;
+    incoming_header_->consumed.store(++received_, std::memory_order_release);
+  }
+  if (peer_header_->sleep.load(std::memory_order_relaxed) == Sleep::until_frames_or_room) [[unlikely]] {
+    wake_peer();
+  }
+}
+
+bool ShmConnection::age() noexcept {
+  const bool quiet = std::exchange(received_at_last_look_, received_) == received_ && !has_frames();
+  // A ring fades for one period, in which a writer that had not yet seen the flag is still noticed.
+  attention_ = !quiet                            ? Attention::polled
+               : attention_ == Attention::polled ? Attention::fading
+                                                 : Attention::dormant;
+  const std::uint32_t dormant = quiet ? 1 : 0;
+  if (incoming_header_->dormant.load(std::memory_order_relaxed) != dormant)
+    incoming_header_->dormant.store(dormant);
+  return attention_ != Attention::dormant;
+}
+
+bool ShmConnection::rouse() noexcept {
+  if (attention_ != Attention::dormant || !has_frames()) return false;
+  attention_ = Attention::polled;
+  incoming_header_->dormant.store(0, std::memory_order_relaxed);
+  return true;
+}
+
+bool ShmConnection::copy_from(std::uint64_t address, MutableBytes to) noexcept {
+  return copy_all(::process_vm_readv, peer_, address, to, may_read_);
+}
+
+bool ShmConnection::copy_to(std::uint64_t address, Bytes from) noexcept {
+  const MutableBytes source(const_cast<std::byte*>(from.data()), from.size());
+  return copy_all(::process_vm_writev, peer_, address, source, may_write_);
+}
+
+bool ShmConnection::share(std::uint64_t name, const Fd& memory) noexcept {
+  return send_note({Note::Kind::memory, name}, memory.get());
+}
+
+// The peer reads its ring to the end when it sees this, and then closes its side.
+void ShmConnection::close() noexcept { ::shutdown(socket_.get(), SHUT_WR); }
+
+void ShmConnection::drop() noexcept {
+  if (has_ended()) return;
+  commons_.poller.forget(socket_.get());
+  commons_.poller.forget(peer_process_.get());
+  ::shutdown(socket_.get(), SHUT_RDWR);  // A forked child may hold the socket too.
+  socket_.reset();
+  peer_process_.reset();
+  incoming_ = &no_slot;
+  incoming_mask_ = received_ = 0;
+  commons_.has_ended_connections = true;
+}
+
+void ShmConnection::on_ready(int fd) {
+  const bool exited = fd == peer_process_.get() && is_readable(fd);
+  Result<> alive = read_notes();
+  if (alive && exited) alive = fail(Errc::peer_closed, "its process has ended");
+  if (alive || has_ended()) return;
+
+  // No more than one lap can be waiting.
+  if (has_frames()) deliver();
+  peer_is_gone_ = alive.error().code == Errc::peer_closed;
+  end(alive.error());
+}
+
+Result<> ShmConnection::read_notes() {
+  while (!has_ended()) {
+    Note note{};
+    Fd passenger;
+    const ssize_t count =
+        receive_with_fd(socket_.get(), std::as_writable_bytes(std::span(&note, 1)), passenger);
+    if (count < 0 && would_block()) break;
+    if (count <= 0) return fail(Errc::peer_closed, "its end of the shared-memory link has closed");
+    if (count != sizeof note) return fail(Errc::bad_frame, "a note on the shared-memory link is cut short");
+
+    if (note.kind == Note::Kind::wake) break;  // Any further note keeps the socket readable.
+    if (note.kind == Note::Kind::memory) {
+      receiver_->on_memory(note.value, std::move(passenger));
+    } else if (auto attached = attach(passenger, std::bit_cast<RingPlace>(note.value)); !attached) {
+      return attached;
+    }
+  }
+  return {};
+}
+
+Result<> ShmConnection::attach(const Fd& memory, RingPlace ring) {
+  if (!memory) return fail(Errc::system, "no descriptor is left for its shared memory (raise `ulimit -n`)");
+  auto mapping = Mapping::of(memory);
+  if (!mapping) return Failure(mapping.error());
+  if (attention_ != Attention::unattached || !std::has_single_bit(ring.slots) || ring.offset % apart != 0 ||
+      !fits(ring.offset, ring.size(), mapping->size())) {
+    return fail(Errc::bad_frame, "the peer's ring is not where it can be");
+  }
+  peer_segment_ = std::move(*mapping);
+  peer_header_ = peer_segment_.at<SegmentHeader>(0);
+  incoming_header_ = peer_segment_.at<RingHeader>(ring.offset);
+  incoming_ = peer_segment_.at<Slot>(ring.offset + sizeof(RingHeader));
+  incoming_mask_ = ring.slots - 1;
+  attention_ = Attention::polled;
+  commons_.polled.push_back(this);
+  return {};
+}
+
+bool ShmConnection::send_note(Note note, int passenger) noexcept {
+  return send_with_fd(socket_.get(), bytes_of(note), passenger) == sizeof note;
+}
+
+void ShmConnection::end(Error cause) {
+  if (has_ended()) return;
+  drop();
+  receiver_->on_end(std::move(cause));
+}
+
+}  // namespace weft::link::shm

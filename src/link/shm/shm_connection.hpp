@@ -1,0 +1,103 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <vector>
+
+#include "link/shm/segment.hpp"
+
+namespace weft::link::shm {
+
+class ShmConnection;
+
+/// What the connections of one link share.
+struct Commons {
+  Poller& poller;
+  Segment segment;
+  std::vector<std::unique_ptr<ShmConnection>> connections;
+  std::vector<ShmConnection*> polled;  ///< The rest are dormant, or not attached yet.
+  bool has_ended_connections = false;
+};
+
+/// Two single-writer rings, and a Unix socket for wake-ups, descriptors and the news that the peer has gone.
+class ShmConnection final : public Connection, Watcher {
+ public:
+  ShmConnection(Commons& commons, const Capabilities& agreed, Fd socket, pid_t peer, RingPlace outgoing);
+  ~ShmConnection() override;
+
+  void open(Receiver& receiver);
+
+  std::byte* reserve(std::size_t size) noexcept override;
+  void commit(Delivery delivery) noexcept override;
+  bool copy_from(std::uint64_t address, MutableBytes to) noexcept override;
+  bool copy_to(std::uint64_t address, Bytes from) noexcept override;
+  bool share(std::uint64_t name, const Fd& memory) noexcept override;
+  void close() noexcept override;
+  void drop() noexcept override;
+
+  [[nodiscard]] bool has_frames() const noexcept {
+    // Pairs with the release in commit(): a reader that sees the stamp sees the frame.
+    return incoming_[received_ & incoming_mask_].stamp.load(std::memory_order_acquire) == received_ + 1;
+  }
+  void deliver();
+
+  /// Moves the connection a step towards dormancy if nothing came since the last call.
+  /// Returns whether it must still be polled. Calls must be a store buffer's lifetime apart.
+  bool age() noexcept;
+  /// Returns whether the connection was dormant and has frames, and so must be polled again.
+  bool rouse() noexcept;
+
+  [[nodiscard]] bool has_ended() const noexcept { return !socket_; }
+
+ private:
+  enum class Attention : std::uint8_t { unattached, polled, fading, dormant };
+
+  void on_ready(int fd) override;
+  Result<> read_notes();
+  Result<> attach(const Fd& memory, RingPlace ring);
+  bool send_note(Note note, int passenger = -1) noexcept;
+  void end(Error cause);
+
+  std::byte* reserve_slowly(std::size_t size) noexcept;
+  Segment::Block take_block(std::size_t size_class) noexcept;
+  void reclaim() noexcept;
+  void release_blocks_until(std::uint32_t frame) noexcept;
+  void alert_peer() noexcept;
+  void wake_peer() noexcept;
+
+  // Sending.
+  Slot* outgoing_;
+  RingHeader* outgoing_header_;
+  SegmentHeader* peer_header_ = nullptr;
+  std::uint32_t outgoing_mask_;
+  std::uint32_t sent_ = 0;
+  std::uint32_t send_limit_ = 0;  // Equal to sent_ when the ring is full, as far as we know.
+  std::uint32_t reclaimed_ = 0;
+  std::uint32_t pooled_size_ = 0;  // Of the reserved frame, if it lies in a block.
+  std::size_t block_bytes_out_ = 0;
+  std::vector<Segment::Block> blocks_;  // By slot.
+
+  // Receiving.
+  const Slot* incoming_ = &no_slot;
+  RingHeader* incoming_header_ = nullptr;
+  Receiver* receiver_ = nullptr;
+  std::uint32_t incoming_mask_ = 0;
+  std::uint32_t received_ = 0;
+  std::uint32_t received_at_last_look_ = 0;
+  Attention attention_ = Attention::unattached;
+
+  Commons& commons_;
+  RingPlace outgoing_place_;
+  Mapping peer_segment_;
+  Fd socket_;
+  Fd peer_process_;  // A killed peer's socket stays open if it had forked; its pidfd tells the truth.
+  pid_t peer_;
+  bool may_read_ = true;
+  bool may_write_ = true;
+  bool peer_is_gone_ = false;
+
+  static inline const Slot no_slot{};
+};
+
+}  // namespace weft::link::shm
