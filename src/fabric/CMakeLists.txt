@@ -1,0 +1,6 @@
+weft_library(fabric
+  SOURCES address.cpp engine.cpp links.cpp peer_table.cpp
+          matching/arrival_queue.cpp matching/posted_queue.cpp
+          progress/helper.cpp progress/progress.cpp progress/waiter.cpp
+          protocol/inbox.cpp protocol/outbox.cpp protocol/peer.cpp
+  USES weft_link weft_link_self weft_link_shm weft_link_tcp)

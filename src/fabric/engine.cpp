@@ -1,0 +1,171 @@
+#include "fabric/engine.hpp"
+
+#include <algorithm>
+
+#include "fabric/progress/helper.hpp"
+#include "link/self/self_link.hpp"
+
+namespace weft::fabric {
+namespace {
+
+// The floor keeps small messages eager in a large job, where only a few peers are ever far ahead.
+std::uint32_t credit_per_peer(const EngineOptions& options) noexcept {
+  const std::size_t share = options.eager_budget / std::max<std::size_t>(options.expected_peers, 1);
+  return std::clamp(share, std::min(options.eager_budget, 32 * kib), 1024 * mib);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Engine>> Engine::create(const EngineOptions& options) {
+  auto poller = Poller::open();
+  if (!poller) return Failure(poller.error());
+  auto bell = Bell::open();
+  if (!bell) return Failure(bell.error());
+  const link::EngineId id = options.id.value_or(make_random<link::EngineId>());
+  return std::unique_ptr<Engine>(new Engine(options, id, std::move(*poller), std::move(*bell)));
+}
+
+Engine::Engine(const EngineOptions& options, link::EngineId id, Poller poller, Bell bell)
+    : poller_(std::move(poller)),
+      peers_(exchange_, links_, *options.clock, options.log, id),
+      progress_(exchange_, peers_, links_, poller_, *options.clock),
+      waiter_(progress_, exchange_.completions, std::move(bell), options.crowded),
+      address_(id) {
+  make_links(options);
+}
+
+void Engine::make_links(const EngineOptions& options) {
+  const auto next_context = [&] {
+    return link::Context{peers_.owner_for_link(links_.size()), poller_, address_.engine(), options.key,
+                         credit_per_peer(options)};
+  };
+  links_.push_back(link::make_self_link(next_context()));
+  for (const LinkMaker& maker : options.links) {
+    if (auto link = maker.make(next_context())) {
+      links_.push_back(std::move(*link));
+    } else {
+      missing_links_.push_back({link.error().code, maker.name + ": " + link.error().message});
+    }
+  }
+  for (const auto& link : links_) address_.add(link->name(), link->address());
+}
+
+Engine::~Engine() {
+  helper_.reset();
+  Entry entry = enter();
+  peers_.end_all({Errc::peer_closed, "we have closed"});
+  // A callback may post again, which fails again.
+  do {
+    fail_posted_receives();
+  } while (progress_.run_callbacks(entry));
+}
+
+Result<> Engine::start_helper() {
+  return Helper::start(gate_, progress_, waiter_).map([&](auto helper) { helper_ = std::move(helper); });
+}
+
+void Engine::post(Send& send, Delivery delivery) {
+  send.done.store(false, std::memory_order_relaxed);
+  peers_.use(send.peer).outbox().post(send, delivery);
+}
+
+void Engine::match_or_queue(Receive& receive) {
+  if (Arrival* arrival = claim(receive.pattern)) {
+    post_claimed(*arrival, receive);
+  } else if (const PeerId ended = ended_among(receive.depends_on); ended != no_peer) {
+    receive.message.peer = ended;
+    exchange_.completions.complete(receive, peers_.find(ended)->failure().code);
+  } else {
+    exchange_.posted.push(receive);
+  }
+}
+
+void Engine::cancel(Send& send) {
+  if (!send.is_done()) peers_.use(send.peer).outbox().cancel(send);
+}
+
+void Engine::cancel(Receive& receive) {
+  if (receive.is_done() || !receive.is_posted) return;
+  exchange_.posted.erase(receive);
+  exchange_.completions.complete(receive, Errc::cancelled);
+}
+
+std::optional<MessageInfo> Engine::probe(const Pattern& pattern) {
+  const Arrival* arrival = exchange_.arrivals.find(pattern);
+  return arrival != nullptr ? std::optional(arrival->info()) : std::nullopt;
+}
+
+Arrival* Engine::claim(const Pattern& pattern) {
+  Arrival* arrival = exchange_.arrivals.find(pattern);
+  if (arrival != nullptr) exchange_.arrivals.erase(*arrival);
+  return arrival;
+}
+
+void Engine::post_claimed(Arrival& message, Receive& receive) {
+  receive.done.store(false, std::memory_order_relaxed);
+  receive.is_posted = false;
+  peers_.find(message.peer)->inbox().hand_over(message, receive);
+}
+
+void Engine::wake(PeerId peer) {
+  peers_.use(peer).outbox().send_control({.kind = FrameKind::wake});
+  flush();
+}
+
+PeerId Engine::ended_among(PeerId depends_on) const noexcept {
+  if (!exchange_.has_ended_peers || depends_on == no_peer) return no_peer;
+  if (depends_on == every_peer) return exchange_.first_failed;
+  const Peer* peer = peers_.find(depends_on);
+  return peer != nullptr && peer->failure().code != Errc::ok ? depends_on : no_peer;
+}
+
+Error Engine::failure_of(PeerId peer) const {
+  const Peer* known = peer == no_peer ? nullptr : peers_.find(peer);
+  return known != nullptr ? known->failure() : Error{};
+}
+
+void Engine::declare_dead(PeerId peer, std::string cause) {
+  peers_.end(peer, {Errc::peer_failed, std::move(cause)});
+}
+
+std::string_view Engine::link_to(PeerId peer) const noexcept {
+  const Peer* known = peers_.find(peer);
+  return known != nullptr ? known->link_name() : std::string_view();
+}
+
+bool Engine::may_share_memory(PeerId peer) const {
+  const link::Link* link = peers_.likely_link(peer);
+  return link != nullptr && link->capabilities().shares_memory;
+}
+
+bool Engine::share_memory(Entry& entry, PeerId peer, std::uint64_t name, const Fd& memory) {
+  const Peer& taker = peers_.use(peer);
+  wait(entry, [&] { return taker.state() != Peer::State::connecting; });
+  return taker.connection() != nullptr && taker.connection()->share(name, memory);
+}
+
+std::optional<Fd> Engine::take_shared_memory(PeerId peer, std::uint64_t name) {
+  Peer* giver = peers_.find(peer);
+  if (giver == nullptr) return std::nullopt;
+  progress_.ask_for_full_step();
+  return giver->take_memory(name);
+}
+
+void Engine::close(Entry& entry) {
+  wait(entry, [&] {
+    progress_.ask_for_full_step();
+    return peers_.wind_down();
+  });
+  fail_posted_receives();
+  progress_.run_callbacks(entry);
+}
+
+void Engine::fail_posted_receives() {
+  while (Receive* receive = exchange_.posted.front()) {
+    exchange_.posted.erase(*receive);
+    receive->message.peer = no_peer;
+    exchange_.completions.complete(*receive, Errc::peer_closed);
+  }
+}
+
+}  // namespace weft::fabric

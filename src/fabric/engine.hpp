@@ -1,0 +1,145 @@
+#pragma once
+
+#include "fabric/progress/waiter.hpp"
+
+namespace weft::fabric {
+
+class Helper;
+
+using link::Delivery;
+
+struct EngineOptions {
+  Key key{};
+  /// Fastest first. One that cannot be made is left out, and Engine::missing_links() says why.
+  std::vector<LinkMaker> links;
+  /// The eager budget is divided among this many peers.
+  std::size_t expected_peers = 1;
+  std::size_t eager_budget = 16 * mib;
+  /// More threads want to run than there are cores, so waiting must not spin. If false, the engine finds out.
+  bool crowded = false;
+  Log log;
+  const Clock* clock = &real_clock();
+  /// Random unless given.
+  std::optional<link::EngineId> id;
+};
+
+/// Sends and receives matched messages, over any link. An engine has no globals, so a process may have
+/// several.
+///
+/// Any thread may use it, through an Entry. A function that takes the entry may release it for a while,
+/// and runs callbacks. The others need it held too, unless they say otherwise, and never release it.
+/// A PeerId must come from this engine.
+class Engine : Pinned {
+ public:
+  [[nodiscard]] static Result<std::unique_ptr<Engine>> create(const EngineOptions& options);
+
+  /// Not held. Without close() first, peers see a failure, and pending operations fail here and now.
+  ~Engine();
+
+  /// Not held. From now on the engine makes progress by itself. Add the peers that you know of first.
+  [[nodiscard]] Result<> start_helper();
+
+  [[nodiscard]] Entry enter() noexcept { return Entry(gate_); }
+
+  // These never change, and need no entry.
+  [[nodiscard]] const Address& address() const noexcept { return address_; }
+  [[nodiscard]] const Links& links() const noexcept { return links_; }
+  [[nodiscard]] const std::vector<Error>& missing_links() const noexcept { return missing_links_; }
+
+  /// Costs no connection until the peer is used. The engine's own address is a peer like any other.
+  PeerId add_peer(const Address& address) { return peers_.add(address); }
+
+  /// Sends a short message with no operation. False means that nothing happened: post a Send instead.
+  [[nodiscard]] bool try_send(PeerId to, const Envelope& envelope, const Buffer& data,
+                              Delivery delivery) noexcept {
+    Peer* peer = peers_.find(to);
+    if (delivery == Delivery::may_gather) exchange_.has_gathered = true;
+    return peer != nullptr && peer->outbox().try_send(envelope, data, delivery);
+  }
+
+  /// Messages from one engine to another are matched in the order sent. The operation may be done on return.
+  void post(Send& send, Delivery delivery = Delivery::may_gather);
+
+  void post(Receive& receive) {
+    receive.done.store(false, std::memory_order_relaxed);
+    if (exchange_.arrivals.front() == nullptr && !exchange_.has_ended_peers) [[likely]] {
+      exchange_.posted.push(receive);
+    } else {
+      match_or_queue(receive);
+    }
+  }
+
+  /// The operation still completes: with `cancelled` if it was in time, and otherwise as it would have.
+  void cancel(Send& send);
+  void cancel(Receive& receive);
+
+  /// The message that a receive with this pattern would get, if it is here.
+  [[nodiscard]] std::optional<MessageInfo> probe(const Pattern& pattern);
+  /// Takes that message out of matching, or returns null. It must then be given to post_claimed().
+  [[nodiscard]] Arrival* claim(const Pattern& pattern);
+  void post_claimed(Arrival& message, Receive& receive);
+
+  /// Does what can be done without waiting. Returns whether that was anything.
+  bool progress(Entry& entry) { return progress_.step(entry); }
+  /// Also looks for new connections and deaths, which a helper thread otherwise arranges for.
+  bool progress_fully(Entry& entry) { return progress_.step_fully(entry); }
+  /// Sends what was posted with Delivery::may_gather. Progress and waits do this too.
+  void flush() noexcept { progress_.flush_gathered(); }
+  /// Call it when a poll for the application found nothing: in a crowd, it lets others run.
+  void pause(Entry& entry) { waiter_.pause(entry); }
+
+  /// Makes progress until `done`, which is asked with the engine held. It may depend on completions,
+  /// arrivals, failures and shared memory. For memory that a peer writes, pass a flag that the peer can see:
+  /// it is nonzero while this thread may be asleep, and the peer must then wake() us after writing.
+  void wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep = nullptr) {
+    if (done()) {
+      flush();
+    } else {
+      waiter_.wait(entry, done, asleep);
+    }
+  }
+  void wait(Entry& entry, const Operation& operation) {
+    wait(entry, [&] { return operation.is_done(); });
+  }
+  void wake(PeerId peer);
+
+  /// Whose end would fail a receive with this `depends_on`, or no_peer.
+  [[nodiscard]] PeerId ended_among(PeerId depends_on) const noexcept;
+  /// Why the peer has ended, as a clause such as "its process has ended". The code is `ok` if it has not.
+  [[nodiscard]] Error failure_of(PeerId peer) const;
+  /// News from outside, such as a launcher's.
+  void declare_dead(PeerId peer, std::string cause);
+
+  /// The link that carries or carried this peer's traffic, or empty if there has been none.
+  [[nodiscard]] std::string_view link_to(PeerId peer) const noexcept;
+  /// Whether share_memory() will probably work. It says the same on both sides, and connects nothing.
+  [[nodiscard]] bool may_share_memory(PeerId peer) const;
+  /// Hands over memory from create_shared_memory(), once connected. False if the link cannot.
+  [[nodiscard]] bool share_memory(Entry& entry, PeerId peer, std::uint64_t name, const Fd& memory);
+  /// What the peer shared under that name, if it has come. The descriptor is empty if we had none to spare.
+  [[nodiscard]] std::optional<Fd> take_shared_memory(PeerId peer, std::uint64_t name);
+
+  /// Ends every connection in good order. All that was sent is delivered first;
+  /// offers that nobody has matched, and receives that wait for a message, fail with `peer_closed`.
+  void close(Entry& entry);
+
+ private:
+  Engine(const EngineOptions& options, link::EngineId id, Poller poller, Bell bell);
+
+  void make_links(const EngineOptions& options);
+  void match_or_queue(Receive& receive);
+  void fail_posted_receives();
+
+  Gate gate_;
+  Exchange exchange_;
+  Poller poller_;
+  PeerTable peers_;
+  Links links_;  // After what they call back into, so that they go first.
+  Progress progress_;
+  Waiter waiter_;
+  Address address_;
+  std::vector<Error> missing_links_;
+  std::unique_ptr<Helper> helper_;
+};
+
+}  // namespace weft::fabric

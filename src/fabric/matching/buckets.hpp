@@ -1,0 +1,55 @@
+#pragma once
+
+#include <bit>
+#include <vector>
+
+#include "base/list.hpp"
+#include "fabric/envelope.hpp"
+
+namespace weft::fabric {
+
+/// Traffic is mostly matched in order, so a queue looks at this many items before it turns to an index.
+inline constexpr int short_scan = 4;
+
+/// Which parts of an envelope a pattern looks at. Patterns of one shape can share a hash table.
+struct Shape {
+  std::uint64_t ignore = 0;
+  bool any_source = false;
+
+  [[nodiscard]] static Shape of(const Pattern& pattern) noexcept {
+    return {pattern.ignore, pattern.source == fabric::any_source};
+  }
+
+  /// Equal for a pattern of this shape and every envelope that it matches.
+  template <class PatternOrEnvelope>
+  [[nodiscard]] std::uint64_t hash(const PatternOrEnvelope& key) const noexcept {
+    constexpr std::uint64_t odd = 0x9E37'79B9'7F4A'7C15;
+    const std::uint64_t source = any_source ? 0 : static_cast<std::uint32_t>(key.source);
+    const std::uint64_t origin = key.context * odd + source;
+    return (std::rotl(origin * odd, 32) + (key.tag & ~ignore)) * odd;
+  }
+
+  friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+/// A hash table whose chains keep the order of insertion, which is the order of matching.
+template <class T, Hook<T> T::* hook>
+class Buckets {
+ public:
+  using Chain = List<T, hook>;
+
+  [[nodiscard]] Chain& operator[](std::uint64_t hash) noexcept { return chains_[hash >> shift_]; }
+  [[nodiscard]] bool is_too_small_for(std::size_t items) const noexcept { return items > 2 * chains_.size(); }
+
+  /// Empties the table.
+  void resize_for(std::size_t items) {
+    chains_.assign(std::bit_ceil(items | 32), Chain{});
+    shift_ = std::countl_zero(chains_.size()) + 1;
+  }
+
+ private:
+  std::vector<Chain> chains_;
+  int shift_ = 0;
+};
+
+}  // namespace weft::fabric

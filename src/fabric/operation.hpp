@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+
+#include "base/error.hpp"
+#include "base/list.hpp"
+#include "fabric/buffer.hpp"
+#include "fabric/envelope.hpp"
+
+namespace weft::fabric {
+
+/// Names an operation to a peer, which never sees a pointer to one. Zero is no ticket.
+enum class Ticket : std::uint64_t {};
+
+/// The caller owns an operation, and keeps it and its buffer alive and in place from posting to completion.
+/// It completes exactly once, even if the peer dies, and may then be posted again.
+struct Operation {
+  /// If set, it runs on completion, on any thread that makes progress, with the engine not held.
+  /// The operation then stays the engine's until that call, whatever is_done() says.
+  void (*on_done)(Operation&) = nullptr;
+
+  /// Valid once done. Engine::failure_of() explains `peer_failed`, `peer_closed` and `unreachable`.
+  Errc outcome = Errc::ok;
+
+  /// Any thread may ask. Pairs with the release in Completions::complete().
+  [[nodiscard]] bool is_done() const noexcept { return done.load(std::memory_order_acquire); }
+
+  // The engine's own.
+  std::atomic<bool> done{true};
+  Hook<Operation> ready_hook;
+};
+
+enum class SendMode : std::uint8_t {
+  standard,     ///< Done when the buffer may be reused.
+  synchronous,  ///< Done when a receive has taken the message.
+};
+
+struct Send : Operation {
+  Envelope envelope;
+  Buffer data;
+  PeerId peer;
+  SendMode mode = SendMode::standard;
+
+  // The engine's own.
+  enum class Stage : std::uint8_t { queued, pouring, offered, withdrawing };
+  Stage stage;
+  std::uint8_t open_streams;
+  std::size_t moved;  // Poured so far, or asked for so far.
+  Ticket ticket;
+  Hook<Send> hook;
+};
+
+/// What is known of a message from its first frame.
+struct MessageInfo {
+  Envelope envelope;
+  std::size_t size;  ///< As sent, even if the receive was shorter.
+  PeerId peer;
+};
+
+struct Receive : Operation {
+  Pattern pattern;
+  Buffer data;
+  /// Whose end fails this receive while it is unmatched: one peer's, nobody's, or any peer's failure.
+  PeerId depends_on = no_peer;
+
+  /// Valid once done with `ok` or `truncated`. After a failure, `peer` says whose it was.
+  MessageInfo message;
+
+  // The engine's own.
+  bool is_posted;
+  std::uint64_t sequence;  // Zero while not in the index.
+  Hook<Receive> hook;
+  Hook<Receive> bucket_hook;
+  std::size_t missing;
+  Ticket ticket;
+  Ticket send_ticket;
+};
+
+}  // namespace weft::fabric

@@ -1,0 +1,169 @@
+#include "fabric/peer_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace weft::fabric {
+namespace {
+
+// A peer that turns us down is dialling us, or is swamped. Only one that keeps doing so is out of reach.
+constexpr Duration first_redial_delay = std::chrono::milliseconds(2);
+constexpr int redial_doublings = 7;
+constexpr int most_refusals = 64;
+
+}  // namespace
+
+class PeerTable::LinkOwner final : public link::Owner {
+ public:
+  LinkOwner(PeerTable& table, std::size_t link) noexcept : table_(table), link_(link) {}
+
+  link::Receiver* on_connection(link::EngineId remote, link::Connection& connection,
+                                bool we_dialled) override {
+    return table_.on_connection(link_, remote, connection, we_dialled);
+  }
+  void on_dial_failed(link::EngineId remote, Error cause) override { table_.on_dial_failed(remote, cause); }
+
+ private:
+  PeerTable& table_;
+  std::size_t link_;
+};
+
+PeerTable::PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Log log, link::EngineId self)
+    : exchange_(exchange), links_(links), clock_(clock), log_(log), self_(self) {}
+
+PeerTable::~PeerTable() = default;
+
+link::Owner& PeerTable::owner_for_link(std::size_t index) {
+  return *owners_.emplace_back(std::make_unique<LinkOwner>(*this, index));
+}
+
+PeerId PeerTable::add(const Address& address) {
+  const auto [entry, is_new] = ids_.try_emplace(address.engine(), PeerId(peers_.size()));
+  if (is_new) {
+    peers_.emplace_back();
+    addresses_.push_back(address);
+  }
+  return entry->second;
+}
+
+Peer& PeerTable::materialise(PeerId id) {
+  std::unique_ptr<Peer>& peer = peers_[index_of(id)];
+  if (!peer) peer = std::make_unique<Peer>(exchange_, id);
+  return *peer;
+}
+
+Peer& PeerTable::use(PeerId id) {
+  if (Peer* known = find(id)) return *known;
+  Peer& peer = materialise(id);
+  if (is_closing_) {
+    peer.end({Errc::peer_closed, "we have closed"});
+  } else {
+    dial(id);
+  }
+  return peer;
+}
+
+void PeerTable::end(PeerId id, Error cause) {
+  dials_.erase(id);
+  materialise(id).end(std::move(cause));
+}
+
+const link::Link* PeerTable::likely_link(PeerId id) const {
+  const auto found = std::ranges::find_if(links_, [&](const auto& link) {
+    const std::optional<Bytes> address = addresses_[index_of(id)].for_link(link->name());
+    return address && link->may_reach(*address);
+  });
+  return found == links_.end() ? nullptr : found->get();
+}
+
+void PeerTable::dial(PeerId id) {
+  const Address& address = addresses_[index_of(id)];
+  Dial& dial = dials_[id];
+  while (dial.link < links_.size()) {
+    link::Link& link = *links_[dial.link];
+    const std::optional<Bytes> link_address = address.for_link(link.name());
+    if (!link_address || !link.may_reach(*link_address)) {
+      ++dial.link;
+      continue;
+    }
+    const Result<> started = link.dial(address.engine(), *link_address);
+    dial.in_flight = started.has_value();
+    if (!started) note_failure(id, started.error());
+    if (started || dial.refusals != 0) return;
+  }
+  end(id,
+      {Errc::unreachable, dial.failures.empty() ? "no link that both sides allow leads to it (see WEFT_LINKS)"
+                                                : "no link leads to it" + dial.failures});
+}
+
+void PeerTable::note_failure(PeerId id, const Error& cause) {
+  Dial& dial = dials_[id];
+  dial.in_flight = false;
+  if (cause.code == Errc::try_again && dial.refusals < most_refusals) {
+    dial.again_at = clock_.now() + first_redial_delay * (1 << std::min(dial.refusals++, redial_doublings));
+    return;
+  }
+  dial.failures += fmt::format(" ({}: {})", links_[dial.link++]->name(), cause.message);
+  dial.refusals = 0;
+}
+
+void PeerTable::on_dial_failed(link::EngineId remote, const Error& cause) {
+  const PeerId id = ids_.at(remote);
+  if (!dials_.contains(id)) return;  // The peer's own call got through.
+  note_failure(id, cause);
+  if (dials_[id].refusals == 0) dial(id);
+}
+
+link::Receiver* PeerTable::on_connection(std::size_t link, link::EngineId remote,
+                                         link::Connection& connection, bool we_dialled) {
+  const PeerId id = add(Address(remote));
+  const auto dial = dials_.find(id);
+  const bool we_want_it = dial != dials_.end();
+  if (!we_dialled && we_want_it && dial->second.in_flight && self_ < remote) return nullptr;
+  if (is_closing_ && !we_want_it) return nullptr;
+  Peer& peer = materialise(id);
+  if (peer.state() != Peer::State::connecting) return nullptr;
+
+  dials_.erase(id);
+  peer.open(connection, links_[link]->name());
+  log_.info(fmt::format("connected to peer {} over {}", index_of(id), peer.link_name()));
+  return &peer;
+}
+
+void PeerTable::attend(Instant now) {
+  for (auto next = dials_.begin(); next != dials_.end();) {
+    const auto& [id, state] = *next++;  // Dialling may erase this entry.
+    if (!state.in_flight && now >= state.again_at) dial(PeerId(id));
+  }
+}
+
+Duration PeerTable::time_to_next_redial() const noexcept {
+  Duration shortest = forever;
+  for (const auto& [id, dial] : dials_) {
+    if (!dial.in_flight) shortest = std::min<Duration>(shortest, dial.again_at - clock_.now());
+  }
+  return shortest;
+}
+
+bool PeerTable::wind_down() {
+  is_closing_ = true;
+  bool all_ended = true;
+  for (const std::unique_ptr<Peer>& peer : peers_) {
+    if (!peer) continue;
+    peer->wind_down();
+    all_ended &= peer->state() == Peer::State::ended;
+  }
+  std::erase_if(dials_, [&](const auto& dial) { return find(dial.first)->state() == Peer::State::ended; });
+  return all_ended;
+}
+
+void PeerTable::end_all(const Error& cause) {
+  is_closing_ = true;
+  dials_.clear();
+  for (const std::unique_ptr<Peer>& peer : peers_) {
+    if (peer) peer->end(cause);
+  }
+}
+
+}  // namespace weft::fabric

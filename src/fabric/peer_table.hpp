@@ -1,0 +1,74 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "base/log.hpp"
+#include "fabric/address.hpp"
+#include "fabric/links.hpp"
+#include "fabric/protocol/peer.hpp"
+
+namespace weft::fabric {
+
+/// Knows every peer's address, and makes its state and its one connection on first use.
+/// Links are tried in order. When two engines dial each other at once, the lower id's call wins.
+class PeerTable final : Pinned {
+ public:
+  PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Log log, link::EngineId self);
+  ~PeerTable();
+
+  /// What link number `index` reports to.
+  [[nodiscard]] link::Owner& owner_for_link(std::size_t index);
+
+  /// The same engine always gets the same id.
+  PeerId add(const Address& address);
+
+  /// Null if the peer has not been used.
+  [[nodiscard]] Peer* find(PeerId id) const noexcept { return peers_[index_of(id)].get(); }
+  /// Starts connecting, the first time.
+  [[nodiscard]] Peer& use(PeerId id);
+  /// Without connecting.
+  void end(PeerId id, Error cause);
+
+  /// The first link that would be tried, or null.
+  [[nodiscard]] const link::Link* likely_link(PeerId id) const;
+
+  /// Dials again where the time has come.
+  void attend(Instant now);
+  [[nodiscard]] Duration time_to_next_redial() const noexcept;
+
+  /// Takes a step towards closing every connection, and accepts no more. Returns whether all have ended.
+  bool wind_down();
+  void end_all(const Error& cause);
+
+ private:
+  class LinkOwner;
+  struct Dial {
+    std::size_t link = 0;
+    bool in_flight = false;
+    int refusals = 0;
+    Instant again_at;
+    std::string failures;
+  };
+
+  static std::size_t index_of(PeerId id) noexcept { return static_cast<std::size_t>(id); }
+  Peer& materialise(PeerId id);
+  void dial(PeerId id);
+  void note_failure(PeerId id, const Error& cause);
+  link::Receiver* on_connection(std::size_t link, link::EngineId remote, link::Connection& connection,
+                                bool we_dialled);
+  void on_dial_failed(link::EngineId remote, const Error& cause);
+
+  std::vector<std::unique_ptr<Peer>> peers_;
+  Exchange& exchange_;
+  const Links& links_;
+  const Clock& clock_;
+  Log log_;
+  link::EngineId self_;
+  std::vector<std::unique_ptr<LinkOwner>> owners_;
+  std::vector<Address> addresses_;
+  std::unordered_map<link::EngineId, PeerId> ids_;
+  std::map<PeerId, Dial> dials_;
+  bool is_closing_ = false;
+};
+
+}  // namespace weft::fabric

@@ -1,0 +1,95 @@
+#include "fabric/progress/helper.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+namespace weft::fabric {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Each glance interrupts a rank, so they thin out while the application keeps the engine turning.
+constexpr Duration quick_glance = 1ms;
+constexpr Duration slow_glance = 3ms;
+constexpr int quick_glances = 50;
+// A leader that takes no step for this many glances is asleep, and not just waiting for a core.
+constexpr int glances_until_parking = 8;
+
+}  // namespace
+
+Result<std::unique_ptr<Helper>> Helper::start(Gate& gate, Progress& progress, Waiter& waiter) {
+  auto bell = Bell::open();
+  if (!bell) return Failure(bell.error());
+  std::unique_ptr<Helper> helper(new Helper(gate, progress, waiter, std::move(*bell)));
+
+  // Signals are the application's, and the thread must not be open to one even for an instant.
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const auto body = [](void* self) -> void* {
+    ::pthread_setname_np(::pthread_self(), "weft-helper");
+    static_cast<Helper*>(self)->run();
+    return nullptr;
+  };
+  pthread_t thread{};
+  const int problem = ::pthread_create(&thread, nullptr, body, helper.get());
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (problem != 0) {
+    errno = problem;
+    return fail_errno("starting the helper thread");
+  }
+  helper->thread_ = thread;
+  return helper;
+}
+
+Helper::~Helper() {
+  stopping_.store(true, std::memory_order_release);
+  bell_.ring();
+  if (thread_) ::pthread_join(*thread_, nullptr);
+}
+
+void Helper::run() {
+  int busy_glances = 0;
+  int still_glances = 0;
+  while (!is_stopping()) {
+    const std::uint64_t steps = progress_.steps();
+    if (bell_.sleep(-1, busy_glances < quick_glances ? quick_glance : slow_glance) != Bell::Woken::by_time)
+      continue;
+    progress_.ask_for_full_step();
+
+    const bool is_still = progress_.steps() == steps && !gate_.lock.favourite_is_inside();
+    still_glances = is_still ? still_glances + 1 : 0;
+    if (still_glances < (waiter_.has_leader() ? glances_until_parking : 1)) {
+      busy_glances = std::min(busy_glances + 1, quick_glances);
+    } else {
+      stand_in();
+      busy_glances = still_glances = 0;
+    }
+  }
+}
+
+// Returns when the application is back.
+void Helper::stand_in() {
+  for (Duration limit = nap; !is_stopping();) {
+    int descriptor = -1;
+    {
+      Entry entry(gate_, Entry::Role::guest, &bell_);
+      if (waiter_.ring_after_wait(bell_)) {
+        limit = forever;
+      } else {
+        progress_.arm();
+        // After any work, arm again; but leave the engine in between, in case the application wants it.
+        limit = progress_.step_fully(entry) ? Duration::zero() : std::min(limit, progress_.longest_sleep());
+        descriptor = progress_.descriptor();
+        gate_.sleeper = &bell_;
+      }
+    }
+    const Bell::Woken woken = bell_.sleep(descriptor, limit);
+    if (woken == Bell::Woken::by_bell) return;
+    limit = woken == Bell::Woken::by_time && limit > Duration::zero() ? forever : nap;
+  }
+}
+
+}  // namespace weft::fabric

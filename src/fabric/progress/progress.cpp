@@ -1,0 +1,58 @@
+#include "fabric/progress/progress.hpp"
+
+namespace weft::fabric {
+
+bool Progress::step(Entry& entry) {
+  steps_.store(steps() + 1, std::memory_order_relaxed);
+  bool active = false;
+  if (full_step_due_.load(std::memory_order_relaxed)) [[unlikely]]
+    active = attend();
+  for (const auto& link : links_) active |= link->poll();
+  if (!exchange_.backlogged.empty()) active |= pump();
+  flush_gathered();
+  if (exchange_.completions.has_callbacks()) [[unlikely]]
+    active |= run_callbacks(entry);
+  return active;
+}
+
+bool Progress::attend() {
+  full_step_due_.store(false, std::memory_order_relaxed);
+  const bool active = poller_.dispatch();
+  const Instant now = clock_.now();
+  for (const auto& link : links_) link->attend(now);
+  const PeerId failed_before = exchange_.first_failed;
+  peers_.attend(now);
+  // One event tends to bring the next, above all in a handshake.
+  if (active) ask_for_full_step();
+  return active || exchange_.first_failed != failed_before;
+}
+
+bool Progress::pump() {
+  bool active = false;
+  for (Outbox* outbox : exchange_.backlogged) active |= outbox->pump();
+  std::erase_if(exchange_.backlogged, [](Outbox* outbox) { return outbox->leave_backlog(); });
+  return active;
+}
+
+void Progress::flush() noexcept {
+  exchange_.has_gathered = false;
+  for (const auto& link : links_) link->flush();
+}
+
+bool Progress::run_callbacks(Entry& entry) {
+  const bool any = exchange_.completions.has_callbacks();
+  while (Operation* operation = exchange_.completions.next_callback()) {
+    entry.outside([&] { operation->on_done(*operation); });
+  }
+  return any;
+}
+
+void Progress::arm() noexcept {
+  for (const auto& link : links_) link->arm(!exchange_.backlogged.empty());
+}
+
+void Progress::disarm() noexcept {
+  for (const auto& link : links_) link->disarm();
+}
+
+}  // namespace weft::fabric

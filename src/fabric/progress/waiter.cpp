@@ -1,0 +1,116 @@
+#include "fabric/progress/waiter.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace weft::fabric {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int spins_between_clock_reads = 32;
+constexpr Duration spin_time = 20us;
+// Waking costs tens of microseconds, so a wait that has lasted this long loses about 1% by sleeping.
+constexpr Duration yield_time = 3ms;
+// A yield that takes longer than this has run another thread.
+constexpr Duration yield_to_nobody = 3us;
+constexpr int most_crowding = 16;
+constexpr std::uint32_t yields_between_full_steps = 32;
+constexpr std::uint32_t pauses_between_yields = 256;
+
+Instant now() noexcept { return std::chrono::steady_clock::now(); }
+
+void set(std::atomic<std::uint32_t>* flag, std::uint32_t value) noexcept {
+  if (flag != nullptr) flag->store(value);
+}
+
+}  // namespace
+
+void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep) {
+  const void* self = this_thread_tag();
+  const void* leader = leader_.load(std::memory_order_relaxed);
+  if (leader != nullptr && leader != self) [[unlikely]] {
+    set(asleep, 1);
+    for (Duration limit = nap; has_leader() && !done(); limit = forever) {
+      const std::uint32_t seen = completions_.listen();
+      entry.outside([&] { completions_.await_news(seen, limit); });
+    }
+    set(asleep, 0);
+    if (done()) return;
+    leader = nullptr;
+  }
+
+  leader_.store(self, std::memory_order_relaxed);
+  lead(entry, done, asleep);
+  leader_.store(leader, std::memory_order_relaxed);  // Still this thread, if it waits inside a callback.
+  completions_.announce();
+  if (ring_after_wait_ != nullptr) [[unlikely]]
+    std::exchange(ring_after_wait_, nullptr)->ring();
+}
+
+void Waiter::lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep) {
+  // Each phase returns true if something happened, which makes it worth starting over.
+  do {
+    if (spin(entry, done) || yield(entry, done)) continue;
+    set(asleep, 1);
+    sleep(entry, done);
+    set(asleep, 0);
+  } while (!done());
+}
+
+bool Waiter::spin(Entry& entry, Condition done) {
+  if (always_crowded_ || crowding_ > 0) return progress_.step(entry) || done();
+  for (Instant deadline{};;) {
+    for (int i = 0; i < spins_between_clock_reads; ++i) {
+      if (progress_.step(entry) || done()) return true;
+    }
+    entry.outside(cpu_relax);
+    const Instant time = now();
+    if (deadline == Instant{}) deadline = time + spin_time;
+    if (time >= deadline) return false;
+  }
+}
+
+bool Waiter::yield(Entry& entry, Condition done) {
+  for (const Instant deadline = now() + yield_time; now() < deadline;) {
+    yield_once(entry);
+    if (done() || progress_.step(entry)) return true;
+  }
+  return false;
+}
+
+void Waiter::yield_once(Entry& entry) {
+  if (++yields_ % yields_between_full_steps == 0) progress_.ask_for_full_step();
+  if (always_crowded_) {
+    entry.outside(::sched_yield);
+    return;
+  }
+  const Instant start = now();
+  entry.outside(::sched_yield);
+  // One slow yield may be an interrupt, so it takes two to stop the spinning.
+  crowding_ = std::clamp(crowding_ + (now() - start > yield_to_nobody ? 1 : -1), -1, most_crowding);
+}
+
+void Waiter::sleep(Entry& entry, Condition done) {
+  progress_.arm();
+  for (Duration limit = nap; !progress_.step_fully(entry) && !done(); limit = forever) {
+    limit = std::min(limit, progress_.longest_sleep());
+    Bell::Woken woken{};
+    entry.outside([&] { woken = bell_.sleep(progress_.descriptor(), limit); }, &bell_);
+    if (woken != Bell::Woken::by_time) break;
+  }
+  progress_.disarm();
+  progress_.ask_for_full_step();
+}
+
+void Waiter::pause(Entry& entry) {
+  if (always_crowded_ || crowding_ > 0 || ++pauses_ % pauses_between_yields == 0) yield_once(entry);
+}
+
+bool Waiter::ring_after_wait(const Bell& bell) noexcept {
+  if (has_leader()) ring_after_wait_ = &bell;
+  return has_leader();
+}
+
+}  // namespace weft::fabric

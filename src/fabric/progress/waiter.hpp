@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/function_ref.hpp"
+#include "fabric/progress/progress.hpp"
+
+namespace weft::fabric {
+
+using Condition = FunctionRef<bool()>;
+
+/// Blocks a thread until a condition holds: it spins briefly, then yields, then sleeps.
+/// One waiting thread, the leader, turns the engine; the others sleep until it has news.
+class Waiter : Pinned {
+ public:
+  Waiter(Progress& progress, Completions& completions, Bell bell, bool crowded) noexcept
+      : progress_(progress), completions_(completions), bell_(std::move(bell)), always_crowded_(crowded) {}
+
+  /// `asleep`, if given, is raised while the thread may be sleeping.
+  void wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
+
+  /// For a caller that polls by itself and has found nothing: lets others run if they need the core.
+  void pause(Entry& entry);
+
+  /// For any thread.
+  [[nodiscard]] bool has_leader() const noexcept {
+    return leader_.load(std::memory_order_relaxed) != nullptr;
+  }
+  /// Has `bell` rung when the present leader's wait is over. Returns false if there is none.
+  bool ring_after_wait(const Bell& bell) noexcept;
+
+ private:
+  void lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
+  bool spin(Entry& entry, Condition done);
+  bool yield(Entry& entry, Condition done);
+  void sleep(Entry& entry, Condition done);
+  void yield_once(Entry& entry);
+
+  Progress& progress_;
+  Completions& completions_;
+  std::atomic<const void*> leader_{nullptr};
+  const Bell* ring_after_wait_ = nullptr;
+  Bell bell_;
+  bool always_crowded_;
+  int crowding_ = 0;  // Positive while yields have lately given the core to someone else.
+  std::uint32_t yields_ = 0;
+  std::uint32_t pauses_ = 0;
+};
+
+}  // namespace weft::fabric

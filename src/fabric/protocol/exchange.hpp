@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdlib>
+
+#include "base/pinned.hpp"
+#include "base/pool.hpp"
+#include "fabric/matching/arrival_queue.hpp"
+#include "fabric/matching/posted_queue.hpp"
+#include "fabric/progress/completions.hpp"
+
+namespace weft::fabric {
+
+class Outbox;
+
+/// What all the peers of one engine share.
+struct Exchange : Pinned {
+  ~Exchange() {
+    while (Arrival* arrival = arrivals.front()) {
+      arrivals.erase(*arrival);
+      discard(*arrival);
+    }
+  }
+
+  void discard(Arrival& arrival) noexcept {
+    if (arrival.owns_heap()) std::free(arrival.heap);
+    arrival_pool.recycle(&arrival);
+  }
+
+  PostedQueue posted;
+  ArrivalQueue arrivals;
+  Completions completions;
+  bool has_gathered = false;        ///< A link may be holding frames back for company.
+  std::vector<Outbox*> backlogged;  ///< Those with something that did not fit the link.
+  bool has_ended_peers = false;
+  PeerId first_failed = no_peer;
+  Pool<Arrival> arrival_pool;
+};
+
+}  // namespace weft::fabric

@@ -1,0 +1,211 @@
+#include "fabric/protocol/inbox.hpp"
+
+#include <algorithm>
+
+namespace weft::fabric {
+namespace {
+
+// A direct copy is a system call that pins pages, which small messages do not repay.
+constexpr std::size_t smallest_direct_copy = 16 * kib;
+// From here on it pays to have the sender's core copy half.
+constexpr std::size_t smallest_shared_copy = 128 * kib;
+constexpr std::size_t page_size = 4 * kib;
+
+std::size_t wanted_by(const Receive& receive) noexcept {
+  return std::min(receive.message.size, receive.data.size);
+}
+
+void write_what_fits(const Buffer& data, std::size_t offset, Bytes bytes) noexcept {
+  if (offset < data.size) data.write(offset, bytes.first(std::min(bytes.size(), data.size - offset)));
+}
+
+}  // namespace
+
+void Inbox::open(link::Connection& connection) noexcept {
+  connection_ = &connection;
+  credit_batch_ = connection.capabilities().eager_credit / 4;
+}
+
+void Inbox::end(Errc outcome) {
+  ended_ = outcome;
+  connection_ = nullptr;
+  if (Arrival* arrival = std::exchange(filling_, nullptr)) arrival->kind = Arrival::Kind::lost;
+  if (Receive* receive = std::exchange(pouring_into_, nullptr))
+    exchange_.completions.complete(*receive, outcome);
+  pulling_.redeem_all([&](Receive& receive) { exchange_.completions.complete(receive, outcome); });
+}
+
+void Inbox::hand_over(Arrival& arrival, Receive& receive) {
+  receive.message = arrival.info();
+  if (arrival.kind == Arrival::Kind::whole) {
+    write_what_fits(receive.data, 0, {arrival.data(), arrival.size});
+    finish(receive);
+    bytes_held_ -= arrival.size;
+    free_credit(arrival.size);
+  } else if (ended_ != Errc::ok) {
+    exchange_.completions.complete(receive, ended_);
+  } else if (arrival.kind == Arrival::Kind::filling) {
+    write_what_fits(receive.data, 0, {arrival.data(), arrival.size - unpoured_});
+    bytes_held_ -= arrival.size;
+    filling_ = nullptr;
+    pouring_into_ = &receive;
+  } else {
+    accept_offer(receive, arrival.offer);
+  }
+  exchange_.discard(arrival);
+}
+
+// Every eager message but one that is whole, matched and fits.
+Errc Inbox::begin_pouring(const EagerHeader& header, Bytes payload, Receive* receive) {
+  const std::size_t size = header.size();
+  if (unpoured_ != 0) return Errc::bad_frame;
+  if (receive != nullptr) {
+    receive->message = {header.envelope(), size, peer_};
+    pouring_into_ = receive;
+  } else {
+    if (!fits(bytes_held_, size, connection_->capabilities().eager_credit)) return Errc::bad_frame;
+    void* heap = size > Arrival::inline_capacity ? std::malloc(size) : nullptr;
+    if (size > Arrival::inline_capacity && heap == nullptr) return Errc::no_memory;
+    filling_ = &queue_arrival(header.envelope(), size, Arrival::Kind::filling);
+    filling_->heap = static_cast<std::byte*>(heap);
+    bytes_held_ += size;
+  }
+  unpoured_ = size;
+  return on_more(payload);
+}
+
+Errc Inbox::on_more(Bytes payload) {
+  if (payload.size() > unpoured_ || (pouring_into_ == nullptr && filling_ == nullptr)) return Errc::bad_frame;
+  const std::size_t size = filling_ != nullptr ? filling_->size : pouring_into_->message.size;
+  const std::size_t offset = size - unpoured_;
+  unpoured_ -= payload.size();
+
+  if (filling_ != nullptr) {
+    copy_bytes(filling_->data() + offset, payload.data(), payload.size());
+    if (unpoured_ == 0) std::exchange(filling_, nullptr)->kind = Arrival::Kind::whole;
+    return Errc::ok;
+  }
+  write_what_fits(pouring_into_->data, offset, payload);
+  if (unpoured_ == 0) {
+    finish(*std::exchange(pouring_into_, nullptr));
+    free_credit(size);
+  }
+  return Errc::ok;
+}
+
+Errc Inbox::on_offer(const OfferFrame& offer) {
+  if (unpoured_ != 0) return Errc::bad_frame;
+  const Envelope envelope = offer.header.envelope();
+  if (Receive* receive = exchange_.posted.take(envelope)) {
+    receive->message = {envelope, offer.size, peer_};
+    accept_offer(*receive, {offer.send, offer.address});
+  } else {
+    queue_arrival(envelope, offer.size, Arrival::Kind::offered).offer = {offer.send, offer.address};
+  }
+  return Errc::ok;
+}
+
+Arrival& Inbox::queue_arrival(const Envelope& envelope, std::size_t size, Arrival::Kind kind) {
+  Arrival& arrival = *exchange_.arrival_pool.make();
+  arrival.envelope = envelope;
+  arrival.size = size;
+  arrival.peer = peer_;
+  arrival.kind = kind;
+  exchange_.arrivals.push(arrival);
+  exchange_.completions.announce();  // To threads that wait in a probe.
+  return arrival;
+}
+
+void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
+  const std::size_t size = wanted_by(receive);
+  receive.missing = size;
+  receive.send_ticket = offer.ticket;
+  const bool contiguous = receive.data.is_contiguous();
+  ControlFrame pull{.kind = FrameKind::pull,
+                    .wants_bodies = static_cast<std::uint8_t>(contiguous),
+                    .send = offer.ticket,
+                    .receive = pulling_.issue(receive)};
+
+  const bool direct = offer.address != 0 && contiguous && size >= smallest_direct_copy &&
+                      connection_->capabilities().direct_copy;
+  const std::size_t our_part = !direct                       ? 0
+                               : size < smallest_shared_copy ? size
+                                                             : size / 2 / page_size * page_size;
+  if (our_part < size) {
+    pull.offset = our_part;
+    pull.length = size - our_part;
+    pull.address = direct ? std::bit_cast<std::uint64_t>(receive.data.base) : 0;
+    outbox_.send_control(pull);
+  }
+  if (our_part == 0 || connection_->copy_from(offer.address, {receive.data.base, our_part})) {
+    count_in(receive, our_part);
+    return;
+  }
+  // We may not read the sender's memory. It may still be allowed to write ours.
+  pull.offset = 0;
+  pull.length = our_part;
+  pull.address = std::bit_cast<std::uint64_t>(receive.data.base);
+  outbox_.send_control(pull);
+}
+
+Errc Inbox::on_data(const DataHeader& header, Bytes payload) {
+  Receive* receive = expecting(header.receive, header.offset, payload.size());
+  if (receive == nullptr) return Errc::bad_frame;
+  receive->data.write(header.offset, payload);
+  count_in(*receive, payload.size());
+  return Errc::ok;
+}
+
+Errc Inbox::on_placed(const ControlFrame& frame) {
+  Receive* receive = expecting(frame.receive, 0, frame.length);
+  if (receive == nullptr) return Errc::bad_frame;
+  count_in(*receive, frame.length);
+  return Errc::ok;
+}
+
+std::byte* Inbox::on_body(const DataHeader& header, std::size_t size) noexcept {
+  landing_ = expecting(header.receive, header.offset, size);
+  landing_size_ = size;
+  return landing_ != nullptr && landing_->data.is_contiguous() ? landing_->data.base + header.offset
+                                                               : nullptr;
+}
+
+void Inbox::on_body_landed() { count_in(*landing_, landing_size_); }
+
+void Inbox::on_withdraw(const ControlFrame& frame) {
+  for (Arrival* arrival = exchange_.arrivals.front(); arrival != nullptr;
+       arrival = ArrivalQueue::after(*arrival)) {
+    if (arrival->peer == peer_ && arrival->kind == Arrival::Kind::offered &&
+        arrival->offer.ticket == frame.send) {
+      exchange_.arrivals.erase(*arrival);
+      exchange_.discard(*arrival);
+      outbox_.send_control({.kind = FrameKind::withdrawn, .send = frame.send});
+      return;
+    }
+  }
+}
+
+Receive* Inbox::expecting(Ticket ticket, std::uint64_t offset, std::uint64_t size) const noexcept {
+  Receive* receive = pulling_.find(ticket);
+  return receive != nullptr && fits(offset, size, wanted_by(*receive)) && size <= receive->missing ? receive
+                                                                                                   : nullptr;
+}
+
+void Inbox::count_in(Receive& receive, std::size_t size) {
+  receive.missing -= size;
+  if (receive.missing != 0) return;
+  outbox_.send_control({.kind = FrameKind::taken, .send = receive.send_ticket});
+  pulling_.redeem(receive);
+  finish(receive);
+}
+
+void Inbox::finish(Receive& receive) noexcept {
+  exchange_.completions.complete(receive,
+                                 receive.message.size > receive.data.size ? Errc::truncated : Errc::ok);
+}
+
+void Inbox::return_credit() {
+  outbox_.send_control({.kind = FrameKind::credit, .length = std::exchange(credit_freed_, 0)});
+}
+
+}  // namespace weft::fabric

@@ -1,0 +1,251 @@
+#include "fabric/protocol/outbox.hpp"
+
+#include <algorithm>
+
+namespace weft::fabric {
+namespace {
+
+// Over shared memory the receiver empties one piece while the sender fills the next,
+// so a message is cut into several pieces, but none so small that its overhead shows.
+constexpr std::size_t smallest_piece = 4 * kib;
+constexpr std::size_t pieces_per_message = 8;
+
+// Below this, a copy costs less than the system call that a body gets to itself.
+constexpr std::size_t smallest_body = 16 * kib;
+
+}  // namespace
+
+void Outbox::open(link::Connection& connection) {
+  connection_ = &connection;
+  credit_ = connection.capabilities().eager_credit;
+  join_backlog();
+}
+
+void Outbox::seal() noexcept {
+  ended_ = Errc::peer_closed;
+  short_limit_ = 0;
+}
+
+void Outbox::end(Errc outcome) {
+  ended_ = outcome;
+  connection_ = nullptr;
+  short_limit_ = 0;
+  controls_.clear();
+  streams_.clear();
+  while (Send* send = queue_.pop_front()) exchange_.completions.complete(*send, outcome);
+  offered_.redeem_all([&](Send& send) {
+    // A peer that left in good order would have said `taken` first.
+    const bool withdrawn = send.stage == Send::Stage::withdrawing && outcome == Errc::peer_closed;
+    exchange_.completions.complete(send, withdrawn ? Errc::cancelled : outcome);
+  });
+}
+
+void Outbox::post(Send& send, link::Delivery delivery) {
+  send.stage = Send::Stage::queued;
+  if (ended_ != Errc::ok) {
+    exchange_.completions.complete(send, ended_);
+    return;
+  }
+  queue_.push_back(send);
+  if (short_limit_ == 0 || !advance(send, delivery)) join_backlog();
+}
+
+void Outbox::cancel(Send& send) {
+  if (send.stage == Send::Stage::queued) {
+    queue_.erase(send);
+    exchange_.completions.complete(send, Errc::cancelled);
+  } else if (send.stage == Send::Stage::offered) {
+    send.stage = Send::Stage::withdrawing;
+    send_control({.kind = FrameKind::withdraw, .send = send.ticket});
+  }
+}
+
+void Outbox::send_control(const ControlFrame& frame) {
+  if (ended_ != Errc::ok || (connection_ != nullptr && controls_.empty() && put_control(frame))) return;
+  controls_.push_back(frame);
+  join_backlog();
+}
+
+bool Outbox::pump() {
+  if (ended_ != Errc::ok) return false;
+  const std::uint64_t before = frames_sent_;
+  while (!controls_.empty() && put_control(controls_.front())) controls_.pop_front();
+  while (!queue_.empty() && advance(*queue_.front(), link::Delivery::may_gather)) {
+  }
+  while (!streams_.empty() && advance(streams_.front())) streams_.pop_front();
+  update_short_limit();
+  if (frames_sent_ == before) return false;
+  connection_->flush();
+  return true;
+}
+
+// Returns whether the send, which is first in the queue, has left it.
+bool Outbox::advance(Send& send, link::Delivery delivery) {
+  if (send.stage == Send::Stage::pouring) return pour(send);
+
+  const std::size_t size = send.data.size;
+  const std::size_t eager_limit = connection_->capabilities().eager_limit;
+  if (send.mode == SendMode::synchronous ||
+      size > std::min({eager_limit, credit_, EagerHeader::largest_size})) {
+    return offer(send);
+  }
+  const std::size_t first = std::min(size, piece_size(size));
+  std::byte* frame = connection_->reserve(header_size + first);
+  if (frame == nullptr) return false;
+  store(frame, EagerHeader::of(FrameKind::eager, send.envelope, size));
+  send.data.read(0, {frame + header_size, first});
+  commit(delivery);
+  credit_ -= size;
+  send.moved = first;
+  send.stage = Send::Stage::pouring;
+  return pour(send);
+}
+
+bool Outbox::pour(Send& send) {
+  while (send.moved < send.data.size) {
+    const std::size_t size = std::min(send.data.size - send.moved, piece_size(send.data.size));
+    std::byte* frame = connection_->reserve(header_size + size);
+    if (frame == nullptr) return false;
+    store(frame, DataHeader{.kind = FrameKind::more});
+    send.data.read(send.moved, {frame + header_size, size});
+    commit(link::Delivery::now);
+    send.moved += size;
+  }
+  queue_.erase(send);
+  exchange_.completions.complete(send, Errc::ok);
+  return true;
+}
+
+bool Outbox::offer(Send& send) {
+  std::byte* frame = connection_->reserve(sizeof(OfferFrame));
+  if (frame == nullptr) return false;
+  const bool direct = send.data.is_contiguous() && connection_->capabilities().direct_copy;
+  store(frame, OfferFrame{.header = EagerHeader::of(FrameKind::offer, send.envelope, 0),
+                          .size = send.data.size,
+                          .send = offered_.issue(send),
+                          .address = direct ? std::bit_cast<std::uint64_t>(send.data.base) : 0});
+  commit(link::Delivery::may_gather);
+  send.stage = Send::Stage::offered;
+  send.moved = 0;
+  send.open_streams = 0;
+  queue_.erase(send);
+  return true;
+}
+
+// Returns whether the stream is at its end.
+bool Outbox::advance(Stream& stream) {
+  const Buffer& data = stream.send->data;
+  while (stream.offset < stream.end) {
+    const DataHeader header{.kind = FrameKind::data, .receive = stream.receive, .offset = stream.offset};
+    const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data.size);
+    const std::size_t size = std::min(stream.end - stream.offset, limit);
+    if (stream.as_bodies) {
+      if (!connection_->send_body(bytes_of(header), {data.base + stream.offset, size})) return false;
+      last_body_owner_ = stream.send;
+      ++frames_sent_;
+    } else {
+      std::byte* frame = connection_->reserve(header_size + size);
+      if (frame == nullptr) return false;
+      store(frame, header);
+      data.read(stream.offset, {frame + header_size, size});
+      commit(link::Delivery::may_gather);
+    }
+    stream.offset += size;
+  }
+  --stream.send->open_streams;
+  return true;
+}
+
+bool Outbox::on_pull(const ControlFrame& frame) {
+  Send* send = offered_.find(frame.send);
+  if (send == nullptr || !fits(frame.offset, frame.length, send->data.size) ||
+      !fits(send->moved, frame.length, send->data.size) || send->open_streams == 2) {
+    return false;
+  }
+  if (ended_ != Errc::ok) return true;
+  send->moved += frame.length;
+  const Buffer& data = send->data;
+  const link::Capabilities& can = connection_->capabilities();
+
+  if (frame.address != 0 && data.is_contiguous() && can.direct_copy &&
+      connection_->copy_to(frame.address + frame.offset, {data.base + frame.offset, frame.length})) {
+    send_control({.kind = FrameKind::placed, .receive = frame.receive, .length = frame.length});
+    return true;
+  }
+  const bool as_bodies =
+      frame.wants_bodies != 0 && data.is_contiguous() && can.max_body != 0 && frame.length >= smallest_body;
+  ++send->open_streams;
+  streams_.push_back({send, frame.receive, frame.offset, frame.offset + frame.length, as_bodies});
+  join_backlog();
+  return true;
+}
+
+bool Outbox::on_taken(const ControlFrame& frame) {
+  Send* send = offered_.find(frame.send);
+  // The peer cannot have what we still hold, and its word must not free a buffer that is in use.
+  if (send == nullptr || send->open_streams != 0 || (send == last_body_owner_ && connection_->holds_body())) {
+    return false;
+  }
+  finish(*send, Errc::ok);
+  return true;
+}
+
+bool Outbox::on_withdrawn(const ControlFrame& frame) {
+  Send* send = offered_.find(frame.send);
+  if (send == nullptr || send->stage != Send::Stage::withdrawing || send->moved != 0 ||
+      send->open_streams != 0) {
+    return false;
+  }
+  finish(*send, Errc::cancelled);
+  return true;
+}
+
+bool Outbox::on_credit(const ControlFrame& frame) {
+  if (!fits(credit_, frame.length, connection_->capabilities().eager_credit)) return false;
+  credit_ += frame.length;
+  return true;
+}
+
+bool Outbox::put_control(const ControlFrame& frame) noexcept {
+  std::byte* room = connection_->reserve(sizeof frame);
+  if (room == nullptr) return false;
+  store(room, frame);
+  commit(link::Delivery::may_gather);
+  return true;
+}
+
+void Outbox::commit(link::Delivery delivery) noexcept {
+  connection_->commit(delivery);
+  exchange_.has_gathered = true;
+  ++frames_sent_;
+}
+
+std::size_t Outbox::piece_size(std::size_t message_size) const noexcept {
+  const link::Capabilities& can = connection_->capabilities();
+  const std::size_t largest = can.max_frame - header_size;
+  if (!can.shares_memory) return largest;
+  return std::min(std::max(std::bit_floor(message_size / pieces_per_message), smallest_piece), largest);
+}
+
+void Outbox::finish(Send& send, Errc outcome) {
+  if (&send == last_body_owner_) last_body_owner_ = nullptr;
+  offered_.redeem(send);
+  exchange_.completions.complete(send, outcome);
+}
+
+void Outbox::join_backlog() {
+  if (!queue_.empty()) short_limit_ = 0;
+  if (connection_ != nullptr && !std::exchange(is_backlogged_, true)) exchange_.backlogged.push_back(this);
+}
+
+bool Outbox::leave_backlog() noexcept {
+  is_backlogged_ = !is_drained();
+  return !is_backlogged_;
+}
+
+void Outbox::update_short_limit() noexcept {
+  const std::size_t eager_limit = connection_->capabilities().eager_limit;
+  short_limit_ = queue_.empty() ? std::min({piece_size(0), eager_limit, EagerHeader::largest_size}) + 1 : 0;
+}
+
+}  // namespace weft::fabric

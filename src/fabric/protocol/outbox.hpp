@@ -1,0 +1,92 @@
+#pragma once
+
+#include <deque>
+
+#include "fabric/protocol/exchange.hpp"
+#include "fabric/protocol/frames.hpp"
+#include "fabric/protocol/tickets.hpp"
+
+namespace weft::fabric {
+
+/// All that goes to one peer. Control frames go first, then envelopes in the order posted, then bulk data.
+/// A handler returns false if the frame breaks the protocol.
+class Outbox : Pinned {
+ public:
+  explicit Outbox(Exchange& exchange) noexcept : exchange_(exchange) {}
+
+  /// Until this is called, everything queues.
+  void open(link::Connection& connection);
+  /// After our goodbye: nothing more is sent, and offers stay pending until end().
+  void seal() noexcept;
+  /// Fails all that is pending, and all that is posted later.
+  void end(Errc outcome);
+
+  /// The short path: sends a whole message in one frame, or does nothing.
+  [[nodiscard]] bool try_send(const Envelope& envelope, const Buffer& data,
+                              link::Delivery delivery) noexcept {
+    if (data.size >= short_limit_ || data.size > credit_) [[unlikely]]
+      return false;
+    std::byte* frame = connection_->reserve(header_size + data.size);
+    if (frame == nullptr) [[unlikely]]
+      return false;
+    store(frame, EagerHeader::of(FrameKind::eager, envelope, data.size));
+    data.read(0, {frame + header_size, data.size});
+    connection_->commit(delivery);
+    credit_ -= data.size;
+    return true;
+  }
+
+  void post(Send& send, link::Delivery delivery);
+  void cancel(Send& send);
+  void send_control(const ControlFrame& frame);
+
+  /// Moves what the link will take. Returns whether that was anything.
+  bool pump();
+  [[nodiscard]] bool is_drained() const noexcept {
+    return controls_.empty() && queue_.empty() && streams_.empty();
+  }
+  /// Whether the engine may take this outbox off its backlog, which it then must.
+  [[nodiscard]] bool leave_backlog() noexcept;
+
+  [[nodiscard]] bool on_pull(const ControlFrame& frame);
+  [[nodiscard]] bool on_taken(const ControlFrame& frame);
+  [[nodiscard]] bool on_withdrawn(const ControlFrame& frame);
+  [[nodiscard]] bool on_credit(const ControlFrame& frame);
+
+ private:
+  /// A range of an offered message that the receiver has asked for.
+  struct Stream {
+    Send* send;
+    Ticket receive;
+    std::size_t offset;
+    std::size_t end;
+    bool as_bodies;
+  };
+
+  bool advance(Send& send, link::Delivery delivery);
+  bool pour(Send& send);
+  bool offer(Send& send);
+  bool advance(Stream& stream);
+  bool put_control(const ControlFrame& frame) noexcept;
+  void commit(link::Delivery delivery) noexcept;
+  [[nodiscard]] std::size_t piece_size(std::size_t message_size) const noexcept;
+  void finish(Send& send, Errc outcome);
+  void join_backlog();
+  void update_short_limit() noexcept;
+
+  link::Connection* connection_ = nullptr;
+  std::size_t short_limit_ = 0;  // Zero while a message must queue behind others.
+  std::size_t credit_ = 0;
+
+  Exchange& exchange_;
+  Errc ended_ = Errc::ok;
+  bool is_backlogged_ = false;
+  std::uint64_t frames_sent_ = 0;  // Outside the short path.
+  List<Send, &Send::hook> queue_;
+  std::deque<ControlFrame> controls_;
+  std::deque<Stream> streams_;
+  Tickets<Send> offered_;
+  const Send* last_body_owner_ = nullptr;
+};
+
+}  // namespace weft::fabric

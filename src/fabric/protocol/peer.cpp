@@ -1,0 +1,148 @@
+#include "fabric/protocol/peer.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::fabric {
+namespace {
+
+Errc bad_frame_unless(bool valid) noexcept { return valid ? Errc::ok : Errc::bad_frame; }
+
+}  // namespace
+
+void Peer::open(link::Connection& connection, std::string_view link_name) {
+  state_ = State::open;
+  connection_ = &connection;
+  link_name_ = link_name;
+  outbox_.open(connection);
+  inbox_.open(connection);
+}
+
+void Peer::end(Error cause) {
+  // First, so that the link lets go of the buffers that the operations below give back.
+  if (link::Connection* connection = std::exchange(connection_, nullptr)) connection->drop();
+  state_ = State::ended;
+  fail_operations(std::move(cause));
+}
+
+void Peer::wind_down() {
+  if (state_ == State::connecting && outbox_.is_drained()) end({Errc::peer_closed, "we have closed"});
+  if (state_ != State::open || !outbox_.is_drained() || !inbox_.is_idle() || connection_->holds_body())
+    return;
+
+  const ControlFrame goodbye{.kind = FrameKind::goodbye};
+  std::byte* room = connection_->reserve(sizeof goodbye);
+  if (room == nullptr) return;
+  store(room, goodbye);
+  connection_->commit(link::Delivery::now);
+  connection_->close();
+  state_ = State::closing;
+  outbox_.seal();
+}
+
+void Peer::fail_operations(Error cause) {
+  if (failure_.code != Errc::ok) return;
+  failure_ = std::move(cause);
+  const bool orderly = failure_.code == Errc::peer_closed;
+  const Errc outcome = orderly || failure_.code == Errc::unreachable ? failure_.code : Errc::peer_failed;
+  failure_.code = outcome;
+  exchange_.has_ended_peers = true;
+  if (!orderly && exchange_.first_failed == no_peer) exchange_.first_failed = id_;
+
+  outbox_.end(outcome);
+  inbox_.end(outcome);
+  for (Receive *receive = exchange_.posted.front(), *next = nullptr; receive != nullptr; receive = next) {
+    next = PostedQueue::after(*receive);
+    if (receive->depends_on != id_ && (orderly || receive->depends_on != every_peer)) continue;
+    exchange_.posted.erase(*receive);
+    receive->message.peer = id_;
+    exchange_.completions.complete(*receive, outcome);
+  }
+  exchange_.completions.announce();
+}
+
+void Peer::on_frame(Bytes frame) {
+  Errc verdict = Errc::bad_frame;
+  if (frame.size() >= header_size) [[likely]] {
+    const auto kind = static_cast<FrameKind>(frame[0]);
+    verdict = kind == FrameKind::eager ? inbox_.on_eager(frame) : dispatch(kind, frame);
+  }
+  if (verdict != Errc::ok) [[unlikely]]
+    reject(verdict, frame);
+}
+
+[[gnu::noinline]] Errc Peer::dispatch(FrameKind kind, Bytes frame) {
+  if (kind == FrameKind::more) return inbox_.on_more(frame.subspan(header_size));
+  if (kind == FrameKind::data)
+    return inbox_.on_data(load<DataHeader>(frame.data()), frame.subspan(header_size));
+  static_assert(sizeof(OfferFrame) == sizeof(ControlFrame));
+  if (frame.size() < sizeof(ControlFrame)) return Errc::bad_frame;
+  if (kind == FrameKind::offer) return inbox_.on_offer(load<OfferFrame>(frame.data()));
+  return dispatch_control(load<ControlFrame>(frame.data()));
+}
+
+Errc Peer::dispatch_control(const ControlFrame& frame) {
+  switch (frame.kind) {
+    case FrameKind::pull:
+      return bad_frame_unless(outbox_.on_pull(frame));
+    case FrameKind::taken:
+      return bad_frame_unless(outbox_.on_taken(frame));
+    case FrameKind::withdrawn:
+      return bad_frame_unless(outbox_.on_withdrawn(frame));
+    case FrameKind::credit:
+      return bad_frame_unless(outbox_.on_credit(frame));
+    case FrameKind::placed:
+      return inbox_.on_placed(frame);
+    case FrameKind::withdraw:
+      inbox_.on_withdraw(frame);
+      return Errc::ok;
+    case FrameKind::wake:
+      exchange_.completions.announce();
+      return Errc::ok;
+    case FrameKind::goodbye:
+      // Dropping is our answer, unless our own goodbye is on its way: the link sees that one through.
+      if (state_ != State::closing) end({Errc::peer_closed, "it has finished and closed its connections"});
+      return Errc::ok;
+    default:
+      return Errc::bad_frame;
+  }
+}
+
+std::byte* Peer::on_body(Bytes frame, std::size_t size) {
+  const bool is_data = frame.size() == header_size && static_cast<FrameKind>(frame[0]) == FrameKind::data;
+  std::byte* place = is_data ? inbox_.on_body(load<DataHeader>(frame.data()), size) : nullptr;
+  if (place == nullptr) reject(Errc::bad_frame, frame);
+  return place;
+}
+
+void Peer::on_body_landed() { inbox_.on_body_landed(); }
+
+void Peer::on_memory(std::uint64_t name, Fd memory) {
+  shared_with_us_[name] = std::move(memory);
+  exchange_.completions.announce();
+}
+
+std::optional<Fd> Peer::take_memory(std::uint64_t name) {
+  auto node = shared_with_us_.extract(name);
+  return node ? std::optional(std::move(node.mapped())) : std::nullopt;
+}
+
+void Peer::on_end(Error cause) {
+  connection_ = nullptr;
+  // With no goodbye from either side, even a quiet end is a death.
+  if (state_ == State::closing) {
+    cause = {Errc::peer_closed, "we have closed"};
+  } else if (cause.code == Errc::peer_closed) {
+    cause.code = Errc::peer_failed;
+  }
+  end(std::move(cause));
+}
+
+void Peer::reject(Errc reason, Bytes frame) {
+  const int kind = frame.empty() ? 0 : static_cast<int>(frame[0]);
+  end({reason,
+       reason == Errc::no_memory
+           ? "there is no memory left for its messages"
+           : fmt::format("it broke the protocol with a frame of kind {} and {} bytes", kind, frame.size())});
+}
+
+}  // namespace weft::fabric

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+
+#include "fabric/protocol/inbox.hpp"
+
+namespace weft::fabric {
+
+/// One other engine that this one has dealt with. It sorts that engine's frames, and is the one place
+/// where things end: the first cause sticks, and fails all that depends on the peer.
+class Peer final : public link::Receiver, Pinned {
+ public:
+  enum class State : std::uint8_t { connecting, open, closing, ended };
+
+  Peer(Exchange& exchange, PeerId id)
+      : outbox_(exchange), inbox_(exchange, outbox_, id), exchange_(exchange), id_(id) {}
+
+  void open(link::Connection& connection, std::string_view link_name);
+  void end(Error cause);
+
+  /// Takes a step towards an orderly end, which comes when the state is `ended`. Call it after each progress.
+  void wind_down();
+
+  [[nodiscard]] Outbox& outbox() noexcept { return outbox_; }
+  [[nodiscard]] Inbox& inbox() noexcept { return inbox_; }
+  [[nodiscard]] State state() const noexcept { return state_; }
+  /// The code is `ok` while operations can still succeed.
+  [[nodiscard]] const Error& failure() const noexcept { return failure_; }
+  /// Null unless open.
+  [[nodiscard]] link::Connection* connection() const noexcept {
+    return state_ == State::open ? connection_ : nullptr;
+  }
+  /// Empty if there never was a connection.
+  [[nodiscard]] std::string_view link_name() const noexcept { return link_name_; }
+
+  [[nodiscard]] std::optional<Fd> take_memory(std::uint64_t name);
+
+  void on_frame(Bytes frame) override;
+  std::byte* on_body(Bytes frame, std::size_t size) override;
+  void on_body_landed() override;
+  void on_memory(std::uint64_t name, Fd memory) override;
+  void on_end(Error cause) override;
+
+ private:
+  Errc dispatch(FrameKind kind, Bytes frame);
+  Errc dispatch_control(const ControlFrame& frame);
+  void reject(Errc reason, Bytes frame);
+  void fail_operations(Error cause);
+
+  Outbox outbox_;
+  Inbox inbox_;
+  State state_ = State::connecting;
+  Exchange& exchange_;
+  PeerId id_;
+  link::Connection* connection_ = nullptr;
+  std::string_view link_name_;
+  Error failure_;
+  std::map<std::uint64_t, Fd> shared_with_us_;
+};
+
+}  // namespace weft::fabric
