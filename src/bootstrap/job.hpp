@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/key.hpp"
+#include "base/pinned.hpp"
+#include "base/wire.hpp"
+
+namespace weft::bootstrap {
+
+/// A process's place in its job.
+struct Place {
+  int rank = 0;
+  int size = 1;
+  int program = 0;       ///< Which of the launcher's `A : B` programs this is.
+  bool crowded = false;  ///< The job's ranks on this host outnumber the cores that they may use.
+  Key key{};
+};
+
+/// Why a rank ends its whole job.
+struct Abort {
+  int status;
+  /// What follows "rank N" in the job's one message, such as "called MPI_Abort with code 3".
+  std::string_view what;
+  /// The rank whose end brought this about, if any. The launcher then reports that one instead.
+  int after_end_of = -1;
+};
+
+/// A rank's line to whatever started it.
+class Job : Pinned {
+ public:
+  virtual ~Job() = default;
+
+  [[nodiscard]] virtual const Place& place() const noexcept = 0;
+
+  /// Every rank calls this once, and gets what each gave, by rank. It sleeps until the slowest has.
+  [[nodiscard]] virtual Result<std::vector<Blob>> exchange(Bytes ours) = 0;
+
+  /// `names` is a run of null-ended names. The rank keeps the returned word at one more than the offset of
+  /// the call that it is in, or at zero, and the launcher reads it after a crash. It outlives the job.
+  [[nodiscard]] virtual std::atomic<std::uint32_t>& track_calls(std::string_view names) = 0;
+
+  /// From here on, this process may exit without ending the job.
+  virtual void leave() noexcept = 0;
+
+  /// Flushes the C streams, has the message shown, ends the job and exits. For any thread, also after leave().
+  [[noreturn]] virtual void end_job(const Abort& cause) noexcept = 0;
+};
+
+/// Joins the job that `environment` names. A process that no launcher started is a job of one.
+[[nodiscard]] Result<std::unique_ptr<Job>> join(const char* const* environment);
+
+}  // namespace weft::bootstrap
