@@ -2,3 +2,4 @@
 add_subdirectory(base)
 add_subdirectory(link)
 add_subdirectory(fabric)
+add_subdirectory(mpi)

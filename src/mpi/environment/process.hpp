@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "fabric/envelope.hpp"
+#include "mpi/common/constants.hpp"
+
+namespace weft::fabric {
+class Engine;
+}
+
+namespace weft::mpi {
+
+enum class Phase : std::uint8_t { not_started, running, finalized };
+
+/// What every call needs. Nothing behind it is destroyed at exit, which keeps fork and exit safe.
+struct Process {
+  std::atomic<Phase> phase{Phase::not_started};
+  /// Never null. See bootstrap::Job::track_calls().
+  std::atomic<std::uint32_t>* current_call;
+  /// Null unless running. The ranks of this job are its first peers, in order.
+  fabric::Engine* engine = nullptr;
+};
+
+[[gnu::visibility("hidden")]] extern constinit Process process;
+
+/// `call_names` is for bootstrap::Job::track_calls(). Every thread level is provided, at no cost.
+void initialize(ThreadLevel required, std::string_view call_names);
+void finalize();
+
+[[nodiscard]] ThreadLevel thread_level() noexcept;
+[[nodiscard]] bool is_main_thread() noexcept;
+/// MPI_APPNUM
+[[nodiscard]] int program_number() noexcept;
+/// Equal for two processes exactly if they can share memory.
+[[nodiscard]] int host_of(fabric::PeerId peer) noexcept;
+
+/// Ends the whole job, in any phase. `what` follows "rank N" in its one message. See bootstrap::Abort.
+[[noreturn]] void end_job(int status, std::string_view what, int after_end_of = -1) noexcept;
+
+}  // namespace weft::mpi
