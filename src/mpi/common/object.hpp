@@ -18,7 +18,7 @@ class Object : Pinned {
   static constexpr int not_predefined = -1;
 
   /// A predefined object has a number among those of its kind. It is never counted or destroyed.
-  explicit Object(Kind kind, int predefined = not_predefined) noexcept
+  constexpr explicit Object(Kind kind, int predefined = not_predefined) noexcept
       : kind_(kind), predefined_(predefined) {}
   virtual ~Object();
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -8,10 +10,13 @@
 
 namespace weft::mpi {
 
-/// An ordered set of processes. It never changes.
+/// An ordered set of processes. It never changes, so communicators share it.
 class Group final : public Object {
  public:
   static constexpr Kind object_kind = Kind::group;
+
+  /// MPI_GROUP_EMPTY. An operation whose result has no members returns it.
+  [[nodiscard]] static const Group& empty() noexcept;
 
   /// `rank` is this process's place among the members, or `undefined`.
   Group(std::vector<fabric::PeerId> members, int rank, int predefined = not_predefined) noexcept
@@ -25,5 +30,27 @@ class Group final : public Object {
   std::vector<fabric::PeerId> members_;
   int rank_;
 };
+
+enum class Likeness : std::uint8_t { identical = 201, congruent, similar, unequal };
+
+[[nodiscard]] Likeness compare(const Group& first, const Group& second);
+
+/// The rank in `to` of each member of `from`, or `undefined`.
+[[nodiscard]] std::vector<int> ranks_in(const Group& from, const Group& to);
+/// The same for chosen ranks, among which `proc_null` stands for itself.
+[[nodiscard]] std::vector<int> translate_ranks(const Group& from, std::span<const int> ranks,
+                                               const Group& to);
+
+[[nodiscard]] Ref<const Group> group_union(const Group& first, const Group& second);
+[[nodiscard]] Ref<const Group> group_intersection(const Group& first, const Group& second);
+[[nodiscard]] Ref<const Group> group_difference(const Group& first, const Group& second);
+
+/// First rank, last rank and stride.
+using RankRange = std::array<int, 3>;
+
+[[nodiscard]] Ref<const Group> include(const Group& group, std::span<const int> ranks);
+[[nodiscard]] Ref<const Group> exclude(const Group& group, std::span<const int> ranks);
+[[nodiscard]] Ref<const Group> include_ranges(const Group& group, std::span<const RankRange> ranges);
+[[nodiscard]] Ref<const Group> exclude_ranges(const Group& group, std::span<const RankRange> ranges);
 
 }  // namespace weft::mpi
