@@ -20,7 +20,7 @@ struct Data {
   [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(count * type->size()); }
   [[nodiscard]] fabric::Buffer buffer() const noexcept { return type->buffer(base, count); }
   [[nodiscard]] Data slice(Count first, Count length) const noexcept {
-    return {base + first * type->extent(), length, type};
+    return {Datatype::displace(base, first * type->extent()), length, type};
   }
 };
 
