@@ -1,0 +1,112 @@
+"""The command line."""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .libraries import Library, known_libraries, weft
+from .program import build_program
+from .report import FORMATS, as_json
+from .results import Results
+from .rounds import Method, Runner, schedule
+from .rows import ROWS, BenchError, select
+from .sandbox import run_job
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not 0 < kind(text) < math.inf:
+            raise ValueError(text)
+        return kind(text)
+
+    return positive_number
+
+
+def _folder(text: str) -> Path:
+    return Path(text).resolve()
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description="Runs one MPI benchmark in turn on Weft and on each installed peer.",
+        epilog="PATTERNS are shell patterns with commas between them, such as 'shm/lat-*,start-2'.",
+    )
+    add = parser.add_argument
+    add("-r", "--rows", metavar="PATTERNS", default="*", help="the rows to run (default: all)")
+    add("-l", "--libraries", metavar="PATTERNS", help="default: weft and every installed peer")
+    add("-n", "--rounds", type=_positive(int), help="default: 5, and 1 with 8 or more ranks")
+    add("--batch-ms", type=_positive(float), default=Method.batch_ms, help="shortest batch (%(default)s)")
+    add("--batches", type=_positive(int), default=Method.batches, help="most batches a round (%(default)s)")
+    add("--patience", type=_positive(float), default=Method.patience, help="seconds a row may overrun")
+    add("--format", choices=FORMATS, default="text")
+    add("--save", metavar="FILE", type=Path, help="also write the results there, as JSON")
+    add("--build", metavar="DIR", type=_folder, default="build", help="Weft's build folder (%(default)s)")
+    add("--peers", metavar="DIR", type=_folder, help="where `make bench-peers` put them (BUILD/peers)")
+    add("--baseline", metavar="DIR", type=_folder, help="another installed Weft, to see what a change did")
+    add("--build-only", action="store_true", help="compile the program and measure nothing")
+    return parser.parse_args(arguments)
+
+
+def choose_libraries(known: list[Library], patterns: str | None) -> list[Library]:
+    """Only a peer that nobody asked for may be missing."""
+    if patterns is None:
+        for peer in (library for library in known if library.is_peer and not library.is_installed()):
+            print(f"bench: {peer.name} is left out: `make bench-peers` installs it", file=sys.stderr)
+        return known[:1] + [library for library in known if library.is_peer and library.is_installed()]
+    names = select("library", [library.name for library in known], patterns)
+    return [library for library in known if library.name in names]
+
+
+def _build_programs(libraries: list[Library], folder: Path) -> dict[str, Path]:
+    for library in libraries:
+        if not library.is_installed():
+            needs = f"{library.launcher[0]}, {library.build.include / 'mpi.h'} and {library.build.library}"
+            raise BenchError(f"{library.name} is not installed: it needs {needs}")
+    builds = {library.build.name: library.build for library in libraries}
+    with ThreadPoolExecutor(max_workers=2) as pool:
+        return dict(
+            zip(builds, pool.map(lambda each: build_program(each, folder), builds.values()), strict=True)
+        )
+
+
+def _show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+
+
+def _run(options: argparse.Namespace) -> int:
+    names = select("row", [row.name for row in ROWS], options.rows)
+    known = known_libraries(options.build / "stage", options.peers or options.build / "peers")
+    libraries = choose_libraries(known, options.libraries)
+    if options.baseline:
+        libraries.append(weft("baseline", options.baseline))
+    programs = _build_programs(libraries, options.build / "bench/programs")
+    if options.build_only:
+        return 0
+
+    results = Results([row for row in ROWS if row.name in names], libraries)
+    method = Method(options.rounds, options.batch_ms, options.batches, options.patience)
+    runner = Runner(results, method, programs, run_job)
+    for number, group, library in schedule(results, method):
+        _show_progress(f"round {number + 1}: {group.name} on {library.name}")
+        runner.run_round(group, library)
+    _show_progress("")
+
+    print(FORMATS[options.format](results))
+    if options.save:
+        options.save.write_text(as_json(results) + "\n")
+    return 1 if results.weft_is_broken() else 0
+
+
+def main(arguments: list[str]) -> int:
+    """Returns 1 if Weft failed a row, and 2 if nothing could be measured. Being slow is no failure."""
+    try:
+        return _run(_parse(arguments))
+    except (BenchError, OSError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,102 @@
+"""Takes the libraries in turn, round after round, so that a change in the machine's mood hits them all."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from .libraries import Library
+from .results import Problem, Results
+from .rows import BenchError, Group, Row
+from .sandbox import Job, Transcript
+
+START_LIMIT = 30.0
+WORDS = {"unsupported": Problem.UNSUPPORTED, "wrong": Problem.WRONG}
+
+
+@dataclass(frozen=True)
+class Method:
+    rounds: int | None = None  # None leaves it to each group.
+    batch_ms: float = 10
+    batches: int = 15
+    patience: float = 4  # Seconds that a row may take beyond its batches.
+
+    @property
+    def row_seconds(self) -> float:
+        return self.batches * self.batch_ms / 1000
+
+
+def schedule(results: Results, method: Method) -> Iterator[tuple[int, Group, Library]]:
+    """Each round starts with another library, so that none always comes first."""
+    rounds = {row.group: method.rounds or row.group.rounds for row in results.rows}
+    for number in range(max(rounds.values())):
+        first = number % len(results.libraries)
+        for group in (group for group, count in rounds.items() if number < count):
+            for library in results.libraries[first:] + results.libraries[:first]:
+                yield number, group, library
+
+
+@dataclass(frozen=True)
+class Runner:
+    results: Results
+    method: Method
+    programs: Mapping[str, Path]  # By the name of the build.
+    run_job: Callable[[Job], Transcript]
+
+    def run_round(self, group: Group, library: Library) -> None:
+        rows = [row for row in self.results.rows if row.group == group]
+        rows = [row for row in rows if self.results.cell(row, library).deserves_another_round()]
+        if rows and group.times_launch:
+            self._time_launches(rows[0], library)
+        elif rows:
+            self._time_rows(rows, library)
+
+    def _time_rows(self, rows: list[Row], library: Library) -> None:
+        """A row that crashes or hangs costs only itself: a new job takes up the rest."""
+        while rows:
+            arguments = [str(self.method.batch_ms), str(self.method.batches), *(row.pattern for row in rows)]
+            transcript = self._launch(rows[0].group, library, arguments)
+            outcomes = dict(report.split(" ", 1) for report in transcript.reports("row"))
+            for row in rows:
+                cell = self.results.cell(row, library)
+                if (outcome := outcomes.get(row.pattern)) in WORDS:
+                    cell.problems.append(WORDS[outcome])
+                elif outcome is not None:
+                    cell.times.append(float(outcome))
+            if transcript.reports("ended") and len(outcomes) == len(rows):
+                return
+
+            # A job that never started fails every row. One that failed in its ending fails the last.
+            unfinished = [row for row in rows if row.pattern not in outcomes] or rows[-1:]
+            culprits = unfinished[:1] if transcript.reports("library") else unfinished
+            for row in culprits:
+                self._blame(row, library, transcript)
+            rows = unfinished[len(culprits) :]
+
+    def _time_launches(self, row: Row, library: Library) -> None:
+        """A batch is one launch."""
+        times: list[float] = []
+        while len(times) < self.method.batches and sum(times) < self.method.row_seconds * 1e6:
+            transcript = self._launch(row.group, library, [])
+            if not (transcript.reports("library") and transcript.reports("ended")):
+                self._blame(row, library, transcript)
+                return
+            times.append(float(transcript.reports("ended")[0]))
+        self.results.cell(row, library).times.append(median(times))
+
+    def _launch(self, group: Group, library: Library, arguments: list[str]) -> Transcript:
+        row_limit = START_LIMIT if group.times_launch else 2 * self.method.row_seconds + self.method.patience
+        command = [*library.command(group), str(self.programs[library.build.name]), *arguments]
+        transcript = self.run_job(
+            Job(command, library.settings(group), group.crowded, START_LIMIT, row_limit)
+        )
+        for version in transcript.reports("library"):
+            if ("Weft" in version) == library.is_peer:
+                raise BenchError(f"the job for {library.name} ran on {version}")
+            self.results.versions[library.name] = " ".join(version.split())
+        return transcript
+
+    def _blame(self, row: Row, library: Library, transcript: Transcript) -> None:
+        cell = self.results.cell(row, library)
+        cell.problems.append(Problem.TIMED_OUT if transcript.timed_out else Problem.FAILED)
+        cell.detail = cell.detail or transcript.complaint()

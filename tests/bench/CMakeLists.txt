@@ -1,0 +1,1 @@
+weft_python_test(bench IMPORTS ${PROJECT_SOURCE_DIR}/bench)
