@@ -1,4 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(bench)
+add_subdirectory(scripts)
 add_subdirectory(fabric)

@@ -1,0 +1,51 @@
+# The front door. The build itself is CMake's, and `make help` lists the targets.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+PEERS ?= $(BUILD)/peers
+JOBS ?= $(shell nproc)
+
+configure = cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+
+.PHONY: all run test install bench bench-peers lint clean help
+.NOTPARALLEL:
+
+all: ## Install missing packages and build Weft, into BUILD/stage
+	@scripts/install-packages.sh build
+	@test -f $(BUILD)/build.ninja || $(configure) -DWEFT_TESTS=OFF
+	@cmake --build $(BUILD) --parallel $(JOBS) --target src/all
+
+run: all ## Run a short job of two processes that prints its link, latency and bandwidth
+	$(BUILD)/stage/bin/weft bench
+
+test: ## Build and run the tests (CTEST_FLAGS='-R name' picks some)
+	@scripts/install-packages.sh build test
+	@$(configure) -DWEFT_TESTS=ON
+	@cmake --build $(BUILD) --parallel $(JOBS)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+install: all ## Copy Weft to PREFIX, under DESTDIR if that is set; the copy can be moved
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+bench: ## Compare Weft with each installed MPI (BENCH_FLAGS=--help lists the filters)
+	@$(MAKE) --no-print-directory all >&2
+	@scripts/install-packages.sh bench >&2
+	@bench/compare.py --build $(BUILD) --peers $(PEERS) $(BENCH_FLAGS)
+
+bench-peers: ## Install Debian's MPIs, and newer ones from conda-forge in PEERS
+	@scripts/install-packages.sh bench
+	@scripts/conda-environment.sh $(PEERS)/openmpi 'openmpi>=5' ucx
+	@scripts/conda-environment.sh $(PEERS)/mpich 'mpich>=5'
+	@scripts/conda-environment.sh $(PEERS)/impi impi_rt
+
+lint: ## Check the layers, the format, and all C++, Python and shell code
+	@scripts/install-packages.sh build test lint
+	@$(configure) -DWEFT_TESTS=ON
+	@cmake --build $(BUILD) --parallel $(JOBS) --target src/all
+	scripts/lint.sh $(BUILD)
+
+clean: ## Remove the build folders
+	rm -rf $(BUILD) build-asan build-tsan
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
