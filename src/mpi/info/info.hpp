@@ -11,6 +11,9 @@
 
 namespace weft::mpi {
 
+/// The value of the key mpi_memory_alloc_kinds.
+inline constexpr std::string_view memory_kinds = "mpi,system";
+
 /// The longest key and value that the calling ABI allows, in characters.
 struct InfoLimits {
   std::size_t key = 255;

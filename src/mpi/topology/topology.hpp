@@ -24,4 +24,7 @@ enum class TopologyKind : int { none = -32766, cartesian = 211, graph, distribut
 [[nodiscard]] const Graph& graph_of(const Comm& comm);
 [[nodiscard]] const DistributedGraph& distributed_graph_of(const Comm& comm);
 
+/// A communicator of the first `size` ranks, which is empty for the others.
+[[nodiscard]] Ref<Comm> create_with_topology(Comm& comm, int size, Topology topology);
+
 }  // namespace weft::mpi

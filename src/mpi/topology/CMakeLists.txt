@@ -1,0 +1,1 @@
+target_sources(weft_mpi PRIVATE cartesian.cpp dimensions.cpp graph.cpp topology.cpp)
