@@ -2,4 +2,7 @@
 add_subdirectory(base)
 add_subdirectory(link)
 add_subdirectory(fabric)
+add_subdirectory(bootstrap)
+add_subdirectory(launch)
+add_subdirectory(cli)
 add_subdirectory(mpi)

@@ -48,7 +48,8 @@ class Job : Pinned {
   /// From here on, this process may exit without ending the job.
   virtual void leave() noexcept = 0;
 
-  /// Flushes the C streams, has the message shown, ends the job and exits. For any thread, also after leave().
+  /// Flushes the C streams, has the message shown, ends the job and exits. For any thread, also after
+  /// leave().
   [[noreturn]] virtual void end_job(const Abort& cause) noexcept = 0;
 };
 

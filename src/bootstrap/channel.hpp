@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/wire.hpp"
+
+namespace weft::bootstrap {
+
+/// New fields go at the end of a message and need no new version.
+inline constexpr std::uint16_t protocol_version = 1;
+inline constexpr std::size_t largest_frame = 256 * mib;
+
+enum class Kind : std::uint16_t {
+  hello,         ///< From a process: the rank that it was started as.
+  welcome,       ///< From the launcher: a Place, with the call page as passenger.
+  bystander,     ///< From the launcher: that rank is taken, by whoever started this process.
+  refusal,       ///< From the launcher: why not, as text.
+  contribution,  ///< From a rank: its part of the exchange.
+  table,         ///< From the launcher: every rank's part.
+  leave,
+  abort,
+};
+
+struct FrameHeader {
+  std::uint16_t version;
+  Kind kind;
+  std::uint32_t size;  ///< Of what follows.
+};
+
+struct Frame {
+  Kind kind;
+  Blob body;
+  Fd passenger;
+};
+
+/// Frames over a non-blocking Unix stream socket, between a rank and its launcher.
+class Channel {
+ public:
+  explicit Channel(Fd socket) noexcept : socket_(std::move(socket)) {}
+
+  [[nodiscard]] int fd() const noexcept { return socket_.get(); }
+
+  /// Sends what fits, and keeps the rest for flush(). Only a channel's first frame may have a passenger.
+  /// A broken connection shows in receive().
+  void send(Kind kind, Bytes body = {}, int passenger = -1);
+  /// Returns whether nothing is left to send.
+  bool flush(int passenger = -1);
+
+  /// The next frame, if all of it is here. Fails with `peer_closed` after the last, or with `bad_frame`.
+  [[nodiscard]] Result<std::optional<Frame>> receive();
+
+  // These sleep for as long as it takes.
+  void send_and_wait(Kind kind, Bytes body = {});
+  [[nodiscard]] Result<Frame> wait_for_frame();
+
+ private:
+  /// Reads until `incoming_` holds `size` bytes, and returns whether it does.
+  Result<bool> fill(std::size_t size);
+  void sleep_until(short events) const noexcept;
+
+  Fd socket_;
+  Blob incoming_;
+  Fd passenger_;
+  Blob outgoing_;
+  std::size_t sent_ = 0;
+};
+
+}  // namespace weft::bootstrap

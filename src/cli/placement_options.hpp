@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/error.hpp"
+#include "launch/placement/policy.hpp"
+
+// The values of the placement options, in Hydra's spelling and in Open MPI's.
+namespace weft::cli {
+
+[[nodiscard]] Result<> parse_bind_to(std::string_view value, launch::Policy& into);
+/// Returns whether the value was of the form ppr:N:PART, which implies a number of ranks.
+[[nodiscard]] Result<bool> parse_map_by(std::string_view value, launch::Policy& into);
+
+/// A whole number from 1 up to a bound that keeps sums and products safe.
+[[nodiscard]] Result<int> parse_count(std::string_view value);
+
+}  // namespace weft::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "base/error.hpp"
+#include "launch/request.hpp"
+
+namespace weft::cli {
+
+struct RunOptions {
+  enum class Action : std::uint8_t { run, show_help, show_version };
+
+  Action action = Action::run;
+  launch::Request request;
+  /// No number of ranks was given, and the one program is to have as many as `--map-by ppr` has room for.
+  bool fills_machine = false;
+};
+
+/// Reads the arguments of `weft run`, which are those of mpiexec: an option takes one dash or two, and
+/// a lone colon starts another program. `inherited` is the launcher's own environment.
+[[nodiscard]] Result<RunOptions> parse_run_options(std::span<const std::string> arguments,
+                                                   const launch::Environment& inherited);
+
+[[nodiscard]] std::string run_help();
+
+}  // namespace weft::cli

@@ -1,0 +1,44 @@
+#include "launch/environment.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::launch {
+namespace {
+
+bool defines(std::string_view entry, std::string_view name) {
+  return entry.starts_with(name) && entry.substr(name.size()).starts_with('=');
+}
+
+}  // namespace
+
+Environment::Environment(const char* const* entries) {
+  for (; *entries != nullptr; ++entries) entries_.emplace_back(*entries);
+}
+
+std::optional<std::string_view> Environment::get(std::string_view name) const {
+  for (const std::string_view entry : entries_) {
+    if (defines(entry, name)) return entry.substr(name.size() + 1);
+  }
+  return std::nullopt;
+}
+
+void Environment::set(std::string_view name, std::string_view value) {
+  std::string entry = fmt::format("{}={}", name, value);
+  std::erase_if(entries_, [&](const std::string& old) { return defines(old, name); });
+  entries_.push_back(std::move(entry));
+}
+
+void Environment::prepend(std::string_view name, std::string_view item) {
+  const std::string_view rest = get(name).value_or("");
+  set(name, rest.empty() ? std::string(item) : fmt::format("{}:{}", item, rest));
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace weft::launch

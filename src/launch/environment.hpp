@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::launch {
+
+/// The variables of a process that is yet to start.
+class Environment {
+ public:
+  Environment() = default;
+  /// `entries` is a null-ended array of NAME=VALUE, like environ.
+  explicit Environment(const char* const* entries);
+
+  [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
+  void set(std::string_view name, std::string_view value);
+  /// Puts `item` at the front of a list with colons, such as PATH.
+  void prepend(std::string_view name, std::string_view item);
+
+  [[nodiscard]] const std::vector<std::string>& entries() const noexcept { return entries_; }
+
+ private:
+  std::vector<std::string> entries_;
+};
+
+/// A null-ended array for exec, valid while `words` is unchanged.
+[[nodiscard]] std::vector<char*> pointers_to(const std::vector<std::string>& words);
+
+}  // namespace weft::launch

@@ -1,0 +1,50 @@
+#include "launch/io.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+namespace weft::launch {
+
+Result<Pipe> Pipe::open() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("making a pipe");
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+bool write_all(int fd, std::string_view text) noexcept {
+  while (!text.empty()) {
+    if (const ssize_t count = ::write(fd, text.data(), text.size()); count >= 0) {
+      text.remove_prefix(count);
+    } else if (would_block()) {
+      pollfd room{.fd = fd, .events = POLLOUT};
+      ::poll(&room, 1, -1);
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::string read_all(int fd) {
+  std::string text;
+  std::array<char, 4096> piece;
+  for (;;) {
+    const ssize_t count = ::read(fd, piece.data(), piece.size());
+    if (count > 0) {
+      text.append(piece.data(), count);
+    } else if (count == 0 || errno != EINTR) {
+      return text;
+    }
+  }
+}
+
+std::string read_file(const std::string& path) {
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? read_all(file.get()) : std::string();
+}
+
+}  // namespace weft::launch

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace weft::launch {
+
+/// Parts of a machine, smallest first.
+enum class Level : std::uint8_t { hwthread, core, l2cache, l3cache, numa, package, machine };
+
+/// The kernel's numbers of some processors, ascending.
+using Cpus = std::vector<int>;
+
+/// What the user said about placing ranks. What is unset is Weft's to choose.
+struct Policy {
+  std::optional<Level> bind_to;  ///< `machine` for no binding.
+  std::optional<Level> map_by;   ///< Ranks are dealt to the parts of this level in turn,
+  int ranks_per_part = 1;        ///< this many at a time.
+  std::optional<int> cores_per_rank;
+  Cpus only;  ///< Empty for all that the launcher may use.
+};
+
+}  // namespace weft::launch

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+
+#include "base/poller.hpp"
+#include "base/shared_memory.hpp"
+#include "bootstrap/channel.hpp"
+#include "bootstrap/job.hpp"
+
+namespace weft::launch {
+
+/// The launcher's end of the bootstrap protocol: it admits ranks, runs their exchange and hears their news.
+class Switchboard final : Watcher, Pinned {
+ public:
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    /// The process `pid` wants to be this rank. Returns its place, or nothing if the rank is taken.
+    virtual std::optional<bootstrap::Place> on_hello(int rank, pid_t pid) = 0;
+    virtual void on_leave(int rank) = 0;
+    virtual void on_abort(int rank, const bootstrap::Abort& cause) = 0;
+    /// This is not a death: the process may have called exec.
+    virtual void on_hang_up(int rank) = 0;
+    /// The job cannot go on.
+    virtual void on_trouble(std::string message) = 0;
+  };
+
+  Switchboard(int ranks, Poller& poller, Listener& listener);
+  [[nodiscard]] Result<> open();
+
+  /// The value of WEFT_JOB.
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+
+  /// Hears all that a rank has said so far. Call it before acting on the rank's end.
+  void catch_up(int rank);
+  /// The call that the rank is in, or died in. Empty if none.
+  [[nodiscard]] std::string call_of(int rank) const;
+
+ private:
+  struct Caller {
+    bootstrap::Channel channel;
+    pid_t pid;
+    std::optional<int> rank;
+  };
+  struct Line {
+    int fd = -1;
+    Mapping call_page;
+    bool has_contributed = false;
+  };
+
+  void on_ready(int fd) override;
+  void accept_callers();
+  void serve(Caller& caller);
+  Result<> greet(Caller& caller, const bootstrap::Frame& frame);
+  Result<> hear(int rank, bootstrap::Frame& frame);
+  Result<> contribute(int rank, Blob part);
+  void hang_up(Caller& caller, const Error& cause);
+
+  Poller& poller_;
+  Listener& listener_;
+  std::string name_;
+  Fd socket_;
+  std::map<int, Caller> callers_;  // By descriptor.
+  std::vector<Line> lines_;        // By rank.
+  std::vector<Blob> parts_;
+  std::size_t contributions_ = 0;
+};
+
+}  // namespace weft::launch
