@@ -64,6 +64,15 @@ Result<> Engine::start_helper() {
   return Helper::start(gate_, progress_, waiter_).map([&](auto helper) { helper_ = std::move(helper); });
 }
 
+void Engine::stop_helper() noexcept { helper_.reset(); }
+
+Blob Engine::neighbourhood() const {
+  // The first link leads only to this engine itself.
+  const auto found = std::find_if(links_.begin() + 1, links_.end(),
+                                  [](const auto& link) { return link->capabilities().shares_memory; });
+  return found != links_.end() ? (*found)->address() : Blob{};
+}
+
 void Engine::post(Send& send, Delivery delivery) {
   send.done.store(false, std::memory_order_relaxed);
   peers_.use(send.peer).outbox().post(send, delivery);

@@ -38,6 +38,8 @@ class Engine : Pinned {
 
   /// Not held. From now on the engine makes progress by itself. Add the peers that you know of first.
   [[nodiscard]] Result<> start_helper();
+  /// Not held.
+  void stop_helper() noexcept;
 
   [[nodiscard]] Entry enter() noexcept { return Entry(gate_); }
 
@@ -45,6 +47,8 @@ class Engine : Pinned {
   [[nodiscard]] const Address& address() const noexcept { return address_; }
   [[nodiscard]] const Links& links() const noexcept { return links_; }
   [[nodiscard]] const std::vector<Error>& missing_links() const noexcept { return missing_links_; }
+  /// Equal for engines that can probably share memory. Empty if this one cannot with any.
+  [[nodiscard]] Blob neighbourhood() const;
 
   /// Costs no connection until the peer is used. The engine's own address is a peer like any other.
   PeerId add_peer(const Address& address) { return peers_.add(address); }
@@ -102,6 +106,10 @@ class Engine : Pinned {
     wait(entry, [&] { return operation.is_done(); });
   }
   void wake(PeerId peer);
+  /// Call it after changing anything else that another thread's condition may depend on.
+  void announce() noexcept { exchange_.completions.announce(); }
+  /// How many operations have completed. A costly condition need not look again until this changes.
+  [[nodiscard]] std::uint64_t completions() const noexcept { return exchange_.completions.count(); }
 
   /// Whose end would fail a receive with this `depends_on`, or no_peer.
   [[nodiscard]] PeerId ended_among(PeerId depends_on) const noexcept;

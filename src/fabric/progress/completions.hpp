@@ -10,6 +10,7 @@ class Completions {
  public:
   void complete(Operation& operation, Errc outcome) noexcept {
     operation.outcome = outcome;
+    ++count_;
     if (operation.on_done != nullptr) [[unlikely]]
       callbacks_.push_back(operation);
     // Without a callback, the owner may destroy the operation from here on.
@@ -32,11 +33,13 @@ class Completions {
   }
   void await_news(std::uint32_t seen, Duration limit) const noexcept { futex_wait(news_, seen, limit); }
 
+  [[nodiscard]] std::uint64_t count() const noexcept { return count_; }
   [[nodiscard]] bool has_callbacks() const noexcept { return !callbacks_.empty(); }
   [[nodiscard]] Operation* next_callback() noexcept { return callbacks_.pop_front(); }
 
  private:
   List<Operation, &Operation::ready_hook> callbacks_;
+  std::uint64_t count_ = 0;
   bool has_listeners_ = false;
   std::atomic<std::uint32_t> news_{0};
 };
