@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "mpi/pt2pt/request_list.hpp"
 #include "mpi/pt2pt/status.hpp"
 

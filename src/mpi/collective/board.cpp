@@ -1,0 +1,96 @@
+#include "mpi/collective/board.hpp"
+
+#include <fmt/core.h>
+
+#include "mpi/pt2pt/transfer.hpp"
+
+namespace weft::mpi::collective {
+namespace {
+
+// The kernel allows a process some 65,000 mappings, and they are the program's.
+constexpr int most_boards = 1024;
+constinit std::atomic<int> boards{0};
+
+constexpr std::size_t round_up(std::size_t size, std::size_t unit) noexcept {
+  return (size + unit - 1) / unit * unit;
+}
+
+}  // namespace
+
+struct Board::Offsets {
+  explicit Offsets(std::size_t members) noexcept
+      : asleep(2 * members * sizeof(Flag)),
+        sheets(round_up(asleep + members * sizeof(std::uint32_t), 4 * kib)),
+        end(sheets + 2 * members * sheet_size) {}
+
+  std::size_t asleep;
+  std::size_t sheets;
+  std::size_t end;
+};
+
+Fd Board::create_memory(int members) {
+  return create_shared_memory("weft-board", Offsets(members).end).value_or(Fd());
+}
+
+std::unique_ptr<Board> Board::map(const Fd& memory, const Comm& comm, const Team& host) {
+  if (!memory || boards >= most_boards) return nullptr;
+  Result<Mapping> mapping = Mapping::of(memory);
+  if (!mapping || mapping->size() < Offsets(host.size).end) return nullptr;
+  return std::unique_ptr<Board>(new Board(std::move(*mapping), comm, host));
+}
+
+Board::Board(Mapping mapping, const Comm& comm, const Team& host)
+    : flags_(mapping.at<Flag>(0)),
+      sheets_(mapping.data() + Offsets(host.size).sheets),
+      asleep_(mapping.at<std::atomic<std::uint32_t>>(Offsets(host.size).asleep)),
+      host_(host),
+      comm_(comm),
+      workspace_(std::make_unique_for_overwrite<std::byte[]>(
+          std::bit_width(static_cast<unsigned>(host.size)) * workspace_block)),
+      mapping_(std::move(mapping)) {
+  ++boards;
+}
+
+Board::~Board() { --boards; }
+
+void Board::meet(fabric::Entry& entry, std::size_t call_size) {
+  Flag& ours = flags_[slot(++round_, self())];
+  ours.call_size = call_size;
+  ours.round.store(round_, std::memory_order_release);  // Pairs with the acquire below: the sheet is visible.
+
+  int awaited = 0;
+  const auto all_are_here = [&] {
+    while (awaited < size() &&
+           flags_[slot(round_, awaited)].round.load(std::memory_order_acquire) == round_) {
+      ++awaited;
+    }
+    return awaited == size();
+  };
+  const auto ended = [] { return engine().ended_among(fabric::every_peer); };
+  engine().wait(entry, [&] { return all_are_here() || ended() != fabric::no_peer; }, &asleep_[self()]);
+  if (awaited != size()) throw problem_with(ended());
+
+  wake_sleepers();
+  for (int member = 0; member < size(); ++member) {
+    if (flags_[slot(round_, member)].call_size != call_size) [[unlikely]]
+      raise_disagreement(member);
+  }
+}
+
+// The members wake the leader, and the leader wakes them, since those are the connections that exist.
+void Board::wake_sleepers() {
+  for (int member = self() == 0 ? 1 : 0, end = self() == 0 ? size() : 1; member < end; ++member) {
+    if (asleep_[member].load(std::memory_order_relaxed) != 0) [[unlikely]]
+      engine().wake(comm_.peers()[host_.rank_of(member)]);
+  }
+}
+
+void Board::raise_disagreement(int member) const {
+  const std::uint64_t ours = flags_[slot(round_, self())].call_size;
+  const std::uint64_t theirs = flags_[slot(round_, member)].call_size;
+  raise(theirs > ours ? ErrorClass::truncate : ErrorClass::count,
+        fmt::format("count and datatype give {} bytes here, but {} on rank {}", ours, theirs,
+                    host_.rank_of(member)));
+}
+
+}  // namespace weft::mpi::collective

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+
+#include "base/shared_memory.hpp"
+#include "fabric/progress/gate.hpp"
+#include "mpi/collective/team.hpp"
+#include "mpi/communicator/comm.hpp"
+
+namespace weft::mpi::collective {
+
+/// Memory that a communicator's ranks on one host all map. They use it in rounds: each writes its own
+/// sheet, all meet, and each reads any sheet. A member has two sheets and uses them in turn, so one meeting
+/// a round is enough: whoever has come to the next has finished reading.
+class Board : Pinned {
+ public:
+  static constexpr std::size_t sheet_size = 128 * kib;
+
+  /// Empty or null if the system has none to spare. Collectives then go on with messages.
+  [[nodiscard]] static Fd create_memory(int members);
+  [[nodiscard]] static std::unique_ptr<Board> map(const Fd& memory, const Comm& comm, const Team& host);
+  ~Board();
+
+  [[nodiscard]] int size() const noexcept { return host_.size; }
+  [[nodiscard]] int self() const noexcept { return host_.self; }
+
+  /// Our sheet for the coming meeting. All members say the same `used`: a few bytes ride with the flag.
+  [[nodiscard]] std::byte* next_sheet(std::size_t used = sheet_size) const noexcept {
+    return sheet_in(round_ + 1, self(), used);
+  }
+  /// Returns when all have come. Raises if one has ended, or if they do not all give the same `call_size`.
+  void meet(fabric::Entry& entry, std::size_t call_size);
+  /// What a member brought to the last meeting.
+  [[nodiscard]] const std::byte* sheet(int member, std::size_t used = sheet_size) const noexcept {
+    return sheet_in(round_, member, used);
+  }
+
+  /// This process's own memory, for partial results: a block for each level of a Bracket.
+  static constexpr std::size_t workspace_block = 4 * kib;
+  [[nodiscard]] std::byte* workspace() const noexcept { return workspace_.get(); }
+
+ private:
+  // Processors fetch cache lines in pairs.
+  struct alignas(2 * cache_line) Flag {
+    std::atomic<std::uint32_t> round;
+    std::uint64_t call_size;
+    std::array<std::byte, cache_line - 16> small_sheet;
+  };
+  struct Offsets;
+
+  Board(Mapping mapping, const Comm& comm, const Team& host);
+
+  [[nodiscard]] std::size_t slot(std::uint32_t round, int member) const noexcept {
+    return 2 * member + round % 2;
+  }
+  [[nodiscard]] std::byte* sheet_in(std::uint32_t round, int member, std::size_t used) const noexcept {
+    return used <= sizeof(Flag::small_sheet) ? flags_[slot(round, member)].small_sheet.data()
+                                             : sheets_ + slot(round, member) * sheet_size;
+  }
+  void wake_sleepers();
+  [[noreturn]] void raise_disagreement(int member) const;
+
+  Flag* flags_;
+  std::byte* sheets_;
+  std::atomic<std::uint32_t>* asleep_;  // By member.
+  std::uint32_t round_ = 0;
+  Team host_;
+  const Comm& comm_;
+  std::unique_ptr<std::byte[]> workspace_;
+  Mapping mapping_;
+};
+
+}  // namespace weft::mpi::collective

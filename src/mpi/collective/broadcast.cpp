@@ -1,0 +1,102 @@
+#include "mpi/collective/algorithms.hpp"
+#include "mpi/collective/arguments.hpp"
+#include "mpi/collective/collectives.hpp"
+#include "mpi/collective/on_board.hpp"
+
+namespace weft::mpi {
+namespace collective {
+namespace {
+
+// Below this, messages are better than the board, since the root need not wait for anyone.
+constexpr std::size_t smallest_on_board = 8 * kib;
+// A tree sends everything once for each level. A ring sends it twice in all, but in many steps.
+constexpr std::size_t smallest_ring_piece = 64 * kib;
+
+bool suits_board(const Team& host, std::size_t size) noexcept {
+  return host.size > 2 && size >= smallest_on_board;
+}
+
+// A binomial tree. `part(first, count)` is what the members need that lie so many places after the root.
+template <class Part>
+Task pass_down(Call& call, Team team, int root, Part part) {
+  const int place = team.after(-root);
+  int distance = 1;
+  while (distance < team.size && (place & distance) == 0) distance *= 2;
+  if (place != 0) {
+    call.receive(team, team.after(-distance), part(place, std::min(distance, team.size - place)));
+    co_await call.transfers();
+  }
+  while ((distance /= 2) > 0) {
+    const int child = place + distance;
+    if (child < team.size)
+      call.send(team, team.after(distance), part(child, std::min(distance, team.size - child)));
+  }
+  co_await call.transfers();
+}
+
+Task scatter_and_circulate(Call& call, Team team, fabric::Buffer data, int root) {
+  std::byte* bytes = data.is_contiguous() ? data.base : call.scratch(data.size).base;
+  if (!data.is_contiguous() && team.self == root) data.read(0, {bytes, data.size});
+  const auto pieces = [&](int first, int count) {
+    const auto start = [&](int piece) {
+      return piece == team.size ? data.size : data.size / team.size * piece;
+    };
+    return fabric::Buffer{bytes + start(first), start(first + count) - start(first)};
+  };
+  co_await pass_down(call, team, root, pieces);
+
+  const int place = team.after(-root);
+  for (int step = 0; step < team.size - 1; ++step) {
+    if (place != team.size - 1)
+      call.send(team, team.after(1), pieces((place - step + team.size) % team.size, 1));
+    if (place != 0) call.receive(team, team.after(-1), pieces((place - step - 1 + team.size) % team.size, 1));
+    co_await call.transfers();
+  }
+  if (!data.is_contiguous() && team.self != root) data.write(0, {bytes, data.size});
+}
+
+Task broadcast_by_hosts(Call& call, Board* board, fabric::Buffer data, int root) {
+  const Team host = call.plan().host();
+  const Team leaders = call.plan().leaders();
+  const int local_root = call.plan().stand_in_for(root);
+  if (local_root != 0) {
+    if (host.self == local_root) call.send(host, 0, data);
+    if (host.self == 0) call.receive(host, local_root, data);
+    co_await call.transfers();
+  }
+  if (leaders.includes_us()) co_await broadcast_in(call, leaders, data, call.plan().leader_for(root));
+  co_await broadcast_on_host(call, board, data, local_root);
+}
+
+}  // namespace
+
+Task broadcast_in(Call& call, Team team, fabric::Buffer data, int root) {
+  if (team.size > 4 && data.size / team.size >= smallest_ring_piece) {
+    return scatter_and_circulate(call, team, data, root);
+  }
+  return pass_down(call, team, root, [data](int /*first*/, int /*count*/) { return data; });
+}
+
+Task broadcast_on_host(Call& call, Board* board, fabric::Buffer data, int root) {
+  if (board != nullptr && suits_board(call.plan().host(), data.size)) {
+    on_board::broadcast(*board, call.entry(), data, root);
+  } else {
+    co_await broadcast_in(call, call.plan().host(), data, root);
+  }
+}
+
+}  // namespace collective
+
+void broadcast(const Data& data, int root, Comm& comm) {
+  using namespace collective;
+  check_root(root, comm);
+  check_present(data, "buffer");
+  if (comm.size() == 1) return;
+  Call call(comm);
+  Board* board =
+      suits_board(call.plan().host(), data.size()) ? call.plan().board(call, data.size()) : nullptr;
+  call.run(call.plan().is_on_one_host() ? broadcast_on_host(call, board, data.buffer(), root)
+                                        : broadcast_by_hosts(call, board, data.buffer(), root));
+}
+
+}  // namespace weft::mpi

@@ -1,0 +1,161 @@
+#include "mpi/collective/on_board.hpp"
+
+#include <algorithm>
+
+namespace weft::mpi::collective::on_board {
+namespace {
+
+// Up to this many bytes from all members together, each reduces everything itself and saves a meeting.
+constexpr std::size_t most_reduced_by_each = 8 * kib;
+
+// How much of [offset, offset + limit) lies inside [0, size).
+std::size_t part_of(std::size_t size, std::size_t offset, std::size_t limit) noexcept {
+  return offset < size ? std::min(size - offset, limit) : 0;
+}
+
+// One sheet holds this much for each member.
+std::size_t share_of_sheet(const Board& board, std::size_t unit) noexcept {
+  return Board::sheet_size / board.size() / unit * unit;
+}
+
+// Combines a run of elements from every member, in the order of the Bracket.
+template <class Sources>
+class Fold {
+ public:
+  Fold(const Board& board, Kernel kernel, std::size_t element_size, Sources sources) noexcept
+      : bracket_(board.size()),
+        workspace_(board.workspace()),
+        kernel_(kernel),
+        element_size_(element_size),
+        sources_(sources) {}
+
+  // `out` overlaps no source. It goes in blocks, so that partial results stay in the first cache.
+  void into(std::byte* out, std::size_t size) noexcept {
+    const std::size_t block = bracket_.seats + bracket_.pairs == 2 || size <= Board::workspace_block
+                                  ? size
+                                  : Board::workspace_block / element_size_ * element_size_;
+    for (offset_ = 0; offset_ < size; offset_ += block) {
+      count_ = std::min(block, size - offset_) / element_size_;
+      subtree(0, bracket_.seats, out + offset_, workspace_);
+    }
+  }
+
+ private:
+  // Returns where the result is: at `out`, unless it is one member's own value.
+  const std::byte* subtree(int first_seat, int seats, std::byte* out, std::byte* spare) const noexcept {
+    if (seats > 1) {
+      const std::byte* left = subtree(first_seat, seats / 2, out, spare);
+      const std::byte* right =
+          subtree(first_seat + seats / 2, seats / 2, spare, spare + Board::workspace_block);
+      kernel_(left, right, out, count_);
+      return out;
+    }
+    const int member = bracket_.first_at(first_seat);
+    if (!bracket_.is_paired(member)) return sources_(member) + offset_;
+    kernel_(sources_(member) + offset_, sources_(member + 1) + offset_, out, count_);
+    return out;
+  }
+
+  Bracket bracket_;
+  std::byte* workspace_;
+  Kernel kernel_;
+  std::size_t element_size_;
+  Sources sources_;
+  std::size_t offset_ = 0;
+  std::size_t count_ = 0;
+};
+
+// Each round takes one sheet's worth. A member reduces one share of it, so its own sheet has that share
+// free, and carries the result of the round before.
+void reduce_in_shares(Board& board, fabric::Entry& entry, Kernel kernel, const Data& in, std::byte* out) {
+  const std::size_t size = in.size();
+  const std::size_t element_size = in.type->size();
+  const std::size_t unit = std::max(element_size, cache_line / element_size * element_size);
+  const std::size_t even_share = (size / board.size() + unit) / unit * unit;
+  const std::size_t share = std::min(even_share, share_of_sheet(board, unit));
+  const std::size_t round_size = share * board.size();
+  const std::size_t own = share * board.self();
+
+  for (std::size_t start = 0; start < size + round_size; start += round_size) {
+    for (std::size_t at = 0; at < round_size && start + at < size; at += share) {
+      if (at != own)
+        copy_bytes(board.next_sheet() + at, in.base + start + at, part_of(size, start + at, share));
+    }
+    board.meet(entry, size);
+
+    if (const std::size_t length = part_of(size, start + own, share)) {
+      const auto sources = [&](int member) {
+        return member == board.self() ? in.base + start + own : board.sheet(member) + own;
+      };
+      Fold(board, kernel, element_size, sources).into(board.next_sheet() + own, length);
+      if (out != nullptr) copy_bytes(out + start + own, board.next_sheet() + own, length);
+    }
+    for (int member = 0; member < board.size() && start != 0 && out != nullptr; ++member) {
+      const std::size_t at = start - round_size + member * share;
+      if (member != board.self() && at < size) {
+        copy_bytes(out + at, board.sheet(member) + member * share, part_of(size, at, share));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void broadcast(Board& board, fabric::Entry& entry, const fabric::Buffer& data, int root) {
+  // The others read one piece while the root writes the next.
+  const std::size_t piece = std::clamp(std::bit_floor(data.size / 4), 16 * kib, Board::sheet_size);
+  for (std::size_t offset = 0; offset < data.size; offset += piece) {
+    const std::size_t size = part_of(data.size, offset, piece);
+    if (board.self() == root) data.read(offset, {board.next_sheet(size), size});
+    board.meet(entry, data.size);
+    if (board.self() != root) data.write(offset, {board.sheet(root, size), size});
+  }
+}
+
+void all_gather(Board& board, fabric::Entry& entry, const Blocks& blocks, std::size_t longest) {
+  const fabric::Buffer own = blocks[board.self()].buffer();
+  for (std::size_t offset = 0; offset < longest; offset += Board::sheet_size) {
+    own.read(offset, {board.next_sheet(longest), part_of(own.size, offset, Board::sheet_size)});
+    board.meet(entry, longest);
+    for (int member = 0; member < board.size(); ++member) {
+      if (member == board.self()) continue;
+      const fabric::Buffer block = blocks[member].buffer();
+      block.write(offset, {board.sheet(member, longest), part_of(block.size, offset, Board::sheet_size)});
+    }
+  }
+}
+
+void all_to_all(Board& board, fabric::Entry& entry, const Blocks& send, const Blocks& receive) {
+  const std::size_t size = receive[0].size();
+  const std::size_t share = std::min(size, share_of_sheet(board, 1));
+  const std::size_t used = share * board.size();
+  for (std::size_t offset = 0; offset < size; offset += share) {
+    const std::size_t length = part_of(size, offset, share);
+    for (int member = 0; member < board.size(); ++member) {
+      if (member != board.self())
+        send[member].buffer().read(offset, {board.next_sheet(used) + member * share, length});
+    }
+    board.meet(entry, size);
+    for (int member = 0; member < board.size(); ++member) {
+      if (member == board.self()) continue;
+      receive[member].buffer().write(offset, {board.sheet(member, used) + board.self() * share, length});
+    }
+  }
+}
+
+void reduce(Board& board, fabric::Entry& entry, Kernel kernel, const Data& in, const Data& out, int root) {
+  const std::size_t size = in.size();
+  const bool wants_result = root == everyone || root == board.self();
+  if (size > cache_line && size * board.size() > most_reduced_by_each) {
+    reduce_in_shares(board, entry, kernel, in, wants_result ? out.base : nullptr);
+    return;
+  }
+  copy_bytes(board.next_sheet(size), in.base, size);
+  board.meet(entry, size);
+  if (!wants_result) return;
+  Fold(board, kernel, in.type->size(), [&](int member) {
+    return board.sheet(member, size);
+  }).into(out.base, size);
+}
+
+}  // namespace weft::mpi::collective::on_board

@@ -1,0 +1,326 @@
+#include "mpi/pt2pt/completion.hpp"
+
+#include <fmt/core.h>
+
+#include "mpi/pt2pt/buffered_send.hpp"
+#include "mpi/pt2pt/request.hpp"
+
+namespace weft::mpi {
+namespace {
+
+using fabric::Entry;
+
+std::string name_of(const RequestList& list, std::size_t index) {
+  return list.size() == 1 ? "request" : element_name("array_of_requests", index);
+}
+
+[[noreturn, gnu::cold]] void reject_request(const RequestList& list, std::size_t index,
+                                            const char* objection) {
+  reject(ErrorClass::request, name_of(list, index),
+         list[index] == list.null() ? "MPI_REQUEST_NULL" : fmt::format("{:#x}", list[index]), objection);
+}
+
+// Null for MPI_REQUEST_NULL.
+Request* request_at(const RequestList& list, std::size_t index) {
+  const std::uint64_t bits = list[index];
+  Request* request = request_table.find(bits);
+  if (request == nullptr && bits != list.null()) [[unlikely]] {
+    reject_request(list, index, "that is no request, or one that has been completed or freed");
+  }
+  return request;
+}
+
+Request* active_at(const RequestList& list, std::size_t index) {
+  Request* request = request_at(list, index);
+  return request != nullptr && request->is_active ? request : nullptr;
+}
+
+Request& required_at(const RequestList& list, std::size_t index) {
+  Request* request = request_at(list, index);
+  if (request == nullptr) reject_request(list, index, "this call needs a request");
+  return *request;
+}
+
+void retire(Request& request, const RequestList& list, std::size_t index) noexcept {
+  if (request.is_persistent) {
+    request.is_active = false;
+  } else {
+    request_table.recycle(request);
+    list.set_null(index);
+  }
+}
+
+// For the calls that complete one request, and raise its error as their own.
+void finish(Request& request, const RequestList& list, std::size_t index, StatusOut status) {
+  if (status.is_wanted()) status.set(request.status());
+  if (request.has_failed()) [[unlikely]] {
+    Problem problem = request.problem();
+    retire(request, list, index);
+    throw std::move(problem);
+  }
+  retire(request, list, index);
+}
+
+// For the calls that complete many. Their statuses get errors only if there is one to report.
+class Harvest {
+ public:
+  Harvest(const RequestList& list, StatusOut statuses) noexcept : list_(list), statuses_(statuses) {}
+
+  // Each of these fills the next status. A null request is an inactive one.
+  void take(Request* request, std::size_t index) {
+    if (statuses_.is_wanted()) statuses_.set(request != nullptr ? request->status() : Status{}, filled_);
+    if (request != nullptr && request->has_failed()) [[unlikely]] {
+      note_failure(*request, index);
+    } else if (first_failure_) [[unlikely]] {
+      statuses_.set_error(ErrorClass::success, filled_);
+    }
+    if (request != nullptr) retire(*request, list_, index);
+    ++filled_;
+  }
+  void leave_pending() noexcept { statuses_.set_error(ErrorClass::pending, filled_++); }
+
+  // After a death, what is still pending may never complete.
+  [[nodiscard]] bool has_seen_death() const noexcept { return has_seen_death_; }
+
+  void raise_any_failure() {
+    if (first_failure_) [[unlikely]]
+      throw std::move(*first_failure_);
+  }
+
+ private:
+  [[gnu::cold]] void note_failure(const Request& request, std::size_t index) {
+    Problem problem = request.problem();
+    statuses_.set_error(problem.error_class, filled_);
+    has_seen_death_ |= problem.ended_rank >= 0;
+    if (first_failure_) return;
+    for (std::size_t earlier = 0; earlier < filled_; ++earlier)
+      statuses_.set_error(ErrorClass::success, earlier);
+    problem.error_class = ErrorClass::in_status;
+    problem.message = fmt::format("for array_of_requests[{}], {}", index, problem.message);
+    first_failure_ = std::move(problem);
+  }
+
+  const RequestList& list_;
+  StatusOut statuses_;
+  std::size_t filled_ = 0;
+  bool has_seen_death_ = false;
+  std::optional<Problem> first_failure_;
+};
+
+// What a look at a whole list finds. It checks every handle.
+struct Survey {
+  explicit Survey(const RequestList& list) : first_done(list.size()) {
+    for (std::size_t index = list.size(); index-- > 0;) {
+      Request* request = active_at(list, index);
+      if (request == nullptr) continue;
+      ++active;
+      if (!request->is_done()) continue;
+      ++done;
+      first_done = index;
+    }
+  }
+
+  [[nodiscard]] bool ends_wait_for_any() const noexcept { return done != 0 || active == 0; }
+
+  std::size_t active = 0;
+  std::size_t done = 0;
+  std::size_t first_done;
+};
+
+// A test's one turn of the engine. Returns `is_ready`.
+bool poll(Entry& entry, fabric::Condition is_ready) {
+  const bool was_active = engine().progress(entry);
+  if (is_ready()) return true;
+  if (!was_active) engine().pause(entry);
+  return false;
+}
+
+void wait_for_any(Entry& entry, const RequestList& list) {
+  if (Survey(list).ends_wait_for_any()) {
+    engine().flush();
+    return;
+  }
+  // The list may be long, so it is looked at only after a completion.
+  std::uint64_t completions = engine().completions();
+  engine().wait(entry, [&] {
+    if (completions == engine().completions()) return false;
+    for (std::size_t index = 0; index < list.size(); ++index) {
+      Request* request = request_table.find(list[index]);
+      if (request != nullptr && request->is_active && request->is_done()) return true;
+    }
+    completions = engine().completions();
+    return false;
+  });
+}
+
+void take_first_done(const RequestList& list, int& index, StatusOut status) {
+  const Survey survey(list);
+  if (survey.done == 0) {
+    status.set({});
+    return;
+  }
+  index = static_cast<int>(survey.first_done);
+  finish(*active_at(list, survey.first_done), list, survey.first_done, status);
+}
+
+void take_all_done(const RequestList& list, int& count, int* indices, StatusOut statuses) {
+  count = Survey(list).active == 0 ? undefined : 0;
+  Harvest harvest(list, statuses);
+  for (std::size_t index = 0; index < list.size(); ++index) {
+    Request* request = active_at(list, index);
+    if (request == nullptr || !request->is_done()) continue;
+    indices[count++] = static_cast<int>(index);
+    harvest.take(request, index);
+  }
+  harvest.raise_any_failure();
+}
+
+bool is_over(const RequestList& request) {
+  Request* active = active_at(request, 0);
+  return active == nullptr || active->is_done();
+}
+
+void start_one(Entry& entry, Request& request) {
+  request.operation().outcome = Errc::ok;
+  if (request.role == Request::Role::receive) {
+    if (request.receive.depends_on != fabric::no_peer) engine().post(request.receive);
+  } else if (fabric::Send& send = request.send; send.peer != fabric::no_peer) {
+    if (request.role == Request::Role::buffered_send) {
+      send_buffered(entry, send);
+    } else if (send.mode != fabric::SendMode::standard ||
+               !engine().try_send(send.peer, send.envelope, send.data, fabric::Delivery::may_gather)) {
+      engine().post(send);
+    }
+  }
+  request.is_active = true;
+}
+
+}  // namespace
+
+void wait(const RequestList& request, StatusOut status) {
+  Entry entry = engine().enter();
+  if (Request* active = active_at(request, 0)) {
+    engine().wait(entry, active->operation());
+    finish(*active, request, 0, status);
+  } else {
+    status.set({});
+  }
+}
+
+bool test(const RequestList& request, StatusOut status) {
+  Entry entry = engine().enter();
+  if (!poll(entry, [&] { return is_over(request); })) return false;
+  int index = 0;
+  take_first_done(request, index, status);
+  return true;
+}
+
+bool peek(const RequestList& request, StatusOut status) {
+  Entry entry = engine().enter();
+  if (!poll(entry, [&] { return is_over(request); })) return false;
+  Request* active = active_at(request, 0);
+  status.set(active != nullptr ? active->status() : Status{});
+  if (active != nullptr && active->has_failed()) throw active->problem();
+  return true;
+}
+
+void wait_all(const RequestList& requests, StatusOut statuses) {
+  Entry entry = engine().enter();
+  engine().flush();
+  for (std::size_t index = 0; index < requests.size(); ++index) std::ignore = request_at(requests, index);
+  Harvest harvest(requests, statuses);
+  for (std::size_t index = 0; index < requests.size(); ++index) {
+    Request* request = active_at(requests, index);
+    if (request != nullptr && !request->is_done()) {
+      if (harvest.has_seen_death()) {
+        harvest.leave_pending();
+        continue;
+      }
+      engine().wait(entry, request->operation());
+    }
+    harvest.take(request, index);
+  }
+  harvest.raise_any_failure();
+}
+
+bool test_all(const RequestList& requests, StatusOut statuses) {
+  Entry entry = engine().enter();
+  const auto all_are_done = [&] {
+    const Survey survey(requests);
+    return survey.done == survey.active;
+  };
+  if (!poll(entry, all_are_done)) return false;
+  Harvest harvest(requests, statuses);
+  for (std::size_t index = 0; index < requests.size(); ++index)
+    harvest.take(active_at(requests, index), index);
+  harvest.raise_any_failure();
+  return true;
+}
+
+void wait_any(const RequestList& requests, int& index, StatusOut status) {
+  index = undefined;
+  Entry entry = engine().enter();
+  wait_for_any(entry, requests);
+  take_first_done(requests, index, status);
+}
+
+void test_any(const RequestList& requests, int& index, int& flag, StatusOut status) {
+  index = undefined;
+  Entry entry = engine().enter();
+  flag = poll(entry, [&] { return Survey(requests).ends_wait_for_any(); }) ? 1 : 0;
+  if (flag != 0) take_first_done(requests, index, status);
+}
+
+void wait_some(const RequestList& requests, int& count, int* indices, StatusOut statuses) {
+  Entry entry = engine().enter();
+  engine().progress(entry);  // Or a request that is always done would starve the others.
+  wait_for_any(entry, requests);
+  take_all_done(requests, count, indices, statuses);
+}
+
+void test_some(const RequestList& requests, int& count, int* indices, StatusOut statuses) {
+  count = 0;
+  Entry entry = engine().enter();
+  if (poll(entry, [&] { return Survey(requests).ends_wait_for_any(); })) {
+    take_all_done(requests, count, indices, statuses);
+  }
+}
+
+void start(const RequestList& requests) {
+  Entry entry = engine().enter();
+  const auto startable_at = [&](std::size_t index) -> Request& {
+    Request& request = required_at(requests, index);
+    if (!request.is_persistent) reject_request(requests, index, "that request is not persistent");
+    if (request.is_active) reject_request(requests, index, "that request is already active");
+    return request;
+  };
+  for (std::size_t index = 1; index < requests.size(); ++index) startable_at(index);
+  for (std::size_t index = 0; index < requests.size(); ++index) {
+    Request& request = startable_at(index);
+    try {
+      start_one(entry, request);
+    } catch (Problem& problem) {
+      problem.subject = request.comm;
+      throw;
+    }
+  }
+}
+
+void cancel(const RequestList& request) {
+  const Entry entry = engine().enter();
+  Request& target = required_at(request, 0);
+  if (target.role == Request::Role::receive) {
+    engine().cancel(target.receive);
+  } else {
+    engine().cancel(target.send);
+  }
+  engine().flush();
+}
+
+void free_request(const RequestList& request) {
+  const Entry entry = engine().enter();
+  request_table.abandon(required_at(request, 0));
+  request.set_null(0);
+}
+
+}  // namespace weft::mpi

@@ -1,0 +1,53 @@
+#include "mpi/pt2pt/request.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace weft::mpi {
+
+constinit RequestTable request_table;
+
+Problem Request::problem() const {
+  Problem problem = role == Role::receive ? problem_with(receive) : problem_with(send);
+  problem.subject = comm;
+  return problem;
+}
+
+void RequestTable::open() {
+  grow();
+  for (const Request::Role role : {Request::Role::sent, Request::Role::from_nobody}) {
+    Request& request = *std::exchange(unused_, unused_->next_unused);
+    request.role = role;
+    request.is_active = true;
+  }
+}
+
+void RequestTable::abandon(Request& request) noexcept {
+  if (request.is_done()) {
+    recycle(request);
+    return;
+  }
+  request.is_active = request.is_persistent = false;
+  request.operation().on_done = [](fabric::Operation& operation) {
+    const fabric::Entry entry = engine().enter();
+    request_table.recycle(reinterpret_cast<Request&>(operation));
+  };
+}
+
+void RequestTable::grow() {
+  if (size_ == handles_per_kind) raise(ErrorClass::no_mem, "too many requests: 33,554,432 are pending");
+  const std::uint32_t slabs = size_ / slab_size;
+  if (slabs == 0 || std::has_single_bit(slabs)) {
+    auto** larger = new Request*[std::max(2 * slabs, 1U)];
+    std::copy_n(slabs_, slabs, larger);
+    delete[] std::exchange(slabs_, larger);
+  }
+  Request* slab = slabs_[slabs] = new Request[slab_size];
+  for (std::uint32_t i = slab_size; i-- > 0;) {
+    slab[i].handle = make_handle(Kind::request, size_ + i);
+    slab[i].next_unused = std::exchange(unused_, slab + i);
+  }
+  size_ += slab_size;
+}
+
+}  // namespace weft::mpi

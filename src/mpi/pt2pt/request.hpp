@@ -1,0 +1,119 @@
+#pragma once
+
+#include <new>
+
+#include "mpi/datatype/data.hpp"
+#include "mpi/pt2pt/transfer.hpp"
+
+// Requests belong to whoever holds the engine.
+namespace weft::mpi {
+
+struct Request : Pinned {
+  enum class Role : std::uint8_t {
+    unused,
+    send,
+    receive,
+    buffered_send,  ///< Persistent only. `send` describes the message, and a copy of it travels.
+    sent,           ///< The one request of every send that was over when its call returned.
+    from_nobody,    ///< The one request of every receive from MPI_PROC_NULL.
+  };
+
+  Request() noexcept : send() {}
+
+  [[nodiscard]] fabric::Operation& operation() noexcept {
+    return role == Role::receive ? static_cast<fabric::Operation&>(receive) : send;
+  }
+  [[nodiscard]] bool is_done() noexcept { return operation().is_done(); }
+  /// Once done.
+  [[nodiscard]] bool has_failed() noexcept {
+    return operation().outcome != Errc::ok && operation().outcome != Errc::cancelled;
+  }
+  [[nodiscard]] Status status() const noexcept;
+  [[nodiscard]] Problem problem() const;
+
+  union {  // First, so that an operation's address is its request's.
+    fabric::Send send;
+    fabric::Receive receive;
+  };
+  Role role = Role::unused;
+  bool is_persistent = false;
+  bool is_active = false;
+  Handle handle = Handle::none;
+  Ref<Comm> comm;
+  Ref<const Datatype> type;  ///< Only if the operation uses its layout.
+  Request* next_unused = nullptr;
+};
+
+/// Every request has its handle for good, so making one is taking it off a list.
+class RequestTable : Pinned {
+ public:
+  static constexpr Handle sent = make_handle(Kind::request, 0);
+  static constexpr Handle from_nobody = make_handle(Kind::request, 1);
+
+  /// For initialize().
+  void open();
+
+  /// The request is active, and its operation is done until it is posted.
+  [[nodiscard]] Request& make_send(const Data& data, Comm& comm) {
+    Request& request = make(Request::Role::send, data, comm);
+    (new (&request.send) fabric::Send)->data = data.buffer();
+    return request;
+  }
+  [[nodiscard]] Request& make_receive(const Data& data, Comm& comm) {
+    Request& request = make(Request::Role::receive, data, comm);
+    (new (&request.receive) fabric::Receive)->data = data.buffer();
+    return request;
+  }
+
+  /// Null unless `bits` is the handle of a request that the program holds.
+  [[nodiscard]] Request* find(std::uint64_t bits) const noexcept {
+    const std::uint32_t index = index_in(bits);
+    if (!is_handle_of(Kind::request, bits) || index >= size_) [[unlikely]]
+      return nullptr;
+    Request& request = slabs_[index / slab_size][index % slab_size];
+    return request.is_active || request.is_persistent ? &request : nullptr;
+  }
+
+  /// Its operation is done.
+  void recycle(Request& request) noexcept {
+    if (request.role >= Request::Role::sent) return;
+    request.is_active = request.is_persistent = false;
+    request.comm = {};
+    request.type = {};
+    request.next_unused = std::exchange(unused_, &request);
+  }
+
+  /// The program lets go. The operation goes on if it is not done.
+  void abandon(Request& request) noexcept;
+
+ private:
+  static constexpr std::uint32_t slab_size = 128;
+
+  Request& make(Request::Role role, const Data& data, Comm& comm) {
+    if (unused_ == nullptr) [[unlikely]]
+      grow();
+    Request& request = *std::exchange(unused_, unused_->next_unused);
+    request.role = role;
+    request.is_active = true;
+    request.comm = comm;
+    if (!data.type->is_dense()) request.type = *data.type;
+    return request;
+  }
+  void grow();
+
+  // Never freed: the helper thread may be completing a request while the process exits.
+  Request** slabs_ = nullptr;
+  std::uint32_t size_ = 0;
+  Request* unused_ = nullptr;
+};
+
+[[gnu::visibility("hidden")]] extern constinit RequestTable request_table;
+
+inline Status Request::status() const noexcept {
+  if (role == Role::receive)
+    return receive.depends_on == fabric::no_peer ? status_from_nobody : status_of(receive);
+  if (role == Role::from_nobody) return status_from_nobody;
+  return {.cancelled = send.outcome == Errc::cancelled};
+}
+
+}  // namespace weft::mpi

@@ -1,0 +1,43 @@
+#include "mpi/pt2pt/transfer.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::mpi {
+
+void reject_rank(const char* name, int rank, const Comm& comm) {
+  const std::string ranks = fmt::format("the communicator's ranks are 0 to {}", comm.peers().size() - 1);
+  if (rank == any_source) reject(ErrorClass::rank, name, "MPI_ANY_SOURCE", ranks);
+  if (rank == root_here) reject(ErrorClass::rank, name, "MPI_ROOT", ranks);
+  reject(ErrorClass::rank, name, rank, ranks);
+}
+
+void reject_tag(const char* name, int tag) {
+  if (tag == any_tag) reject(ErrorClass::tag, name, "MPI_ANY_TAG", "a send needs a tag of its own");
+  reject(ErrorClass::tag, name, tag, "a tag is not negative");
+}
+
+Problem problem_with(fabric::PeerId ended) {
+  if (ended == fabric::no_peer) return {ErrorClass::other, "MPI_Finalize was called meanwhile"};
+  const Error failure = engine().failure_of(ended);
+  const int rank = static_cast<int>(ended);
+  if (failure.code == Errc::peer_closed) {
+    return {ErrorClass::other, fmt::format("rank {} has already called MPI_Finalize", rank)};
+  }
+  if (failure.code == Errc::unreachable) {
+    return {ErrorClass::other, fmt::format("rank {} is out of reach: {}", rank, failure.message), {}, rank};
+  }
+  return {ErrorClass::proc_aborted, fmt::format("rank {} has failed: {}", rank, failure.message), {}, rank};
+}
+
+Problem problem_with(const fabric::Send& send) { return problem_with(send.peer); }
+
+Problem problem_with(const fabric::Receive& receive) {
+  const fabric::MessageInfo& message = receive.message;
+  if (receive.outcome != Errc::truncated) return problem_with(message.peer);
+  return {ErrorClass::truncate,
+          fmt::format(
+              "the message from rank {} with tag {} has {} bytes, but count and datatype give room for {}",
+              message.envelope.source, message.envelope.tag, message.size, receive.data.size)};
+}
+
+}  // namespace weft::mpi
