@@ -70,12 +70,14 @@ def weft(name: str, tree: Path) -> Library:
     )
 
 
-def _open_mpi(name: str, build: Build, launcher: str, tcp_windows: str) -> Library:
+def _open_mpi(name: str, build: Build, launcher: str, shm: str, tcp_windows: str) -> Library:
     return Library(
         name,
         build,
         (launcher, "--allow-run-as-root", "--oversubscribe"),
-        over_tcp=_mca(pml="ob1", btl="self,tcp", btl_tcp_if_include="lo", osc=tcp_windows),
+        # It would choose these anyway, after spending up to a second on looking for network cards.
+        always=_mca(pml="ob1", btl=f"self,{shm}"),
+        over_tcp=_mca(btl="self,tcp", btl_tcp_if_include="lo", osc=tcp_windows),
         yielding=_mca(mpi_yield_when_idle="1"),
         unbound=("--bind-to", "none"),
     )
@@ -85,7 +87,9 @@ def _on_ucx(open_mpi: Library) -> Library:
     return replace(
         open_mpi,
         name=f"{open_mpi.name}-ucx",
-        always=_mca(pml="ucx", osc="ucx", opal_common_ucx_tls="any", opal_common_ucx_devices="any"),
+        always=_mca(
+            pml="ucx", osc="ucx", btl="self,sm", opal_common_ucx_tls="any", opal_common_ucx_devices="any"
+        ),
         over_tcp={"UCX_TLS": "tcp,self"},
     )
 
@@ -122,7 +126,9 @@ def known_libraries(tree: Path, peers: Path) -> list[Library]:
     debian_mpich = _debian_build("debian-mpich", "mpich", "libmpich.so")
     debian_open_mpi = _debian_build("debian-openmpi", "ompi-c", "libmpi.so")
     ours = weft("weft", tree)
-    open_mpi = _open_mpi("openmpi", _conda_build(peers / "openmpi"), f"{peers}/openmpi/bin/mpiexec", "rdma")
+    open_mpi = _open_mpi(
+        "openmpi", _conda_build(peers / "openmpi"), f"{peers}/openmpi/bin/mpiexec", "sm", "rdma"
+    )
     return [
         ours,
         replace(ours, name="weft-mpich-abi", build=debian_mpich),
@@ -130,7 +136,7 @@ def known_libraries(tree: Path, peers: Path) -> list[Library]:
         open_mpi,
         _on_ucx(open_mpi),
         # Before version 5, only the pt2pt component has windows over TCP.
-        _open_mpi("debian-openmpi", debian_open_mpi, "/usr/bin/mpiexec.openmpi", "pt2pt"),
+        _open_mpi("debian-openmpi", debian_open_mpi, "/usr/bin/mpiexec.openmpi", "vader", "pt2pt"),
         _mpich("mpich", _conda_build(peers / "mpich"), f"{peers}/mpich/bin/mpiexec"),
         _mpich("debian-mpich", debian_mpich, "/usr/bin/mpiexec.mpich"),
         _intel(peers / "impi", debian_mpich.include),
