@@ -82,6 +82,7 @@ class Connection : Pinned {
   /// Ends the connection once all that was committed is safe to arrive; on_end() follows. Send no more.
   virtual void close() noexcept = 0;
   /// Ends it now. No callback follows, no body is touched again, and the connection must not be used again.
+  /// The peer's direct copies fail from here on; one that is writing to us just now is waited for.
   virtual void drop() noexcept = 0;
 
  private:

@@ -28,6 +28,10 @@ struct RingHeader {
   alignas(apart) std::atomic<std::uint32_t> consumed;
   /// The reader is not polling this ring, so ring its doorbell.
   alignas(apart) std::atomic<std::uint32_t> dormant;
+  /// The reader has dropped the connection: it reads no more, and its own memory is out of bounds.
+  std::atomic<std::uint32_t> abandoned;
+  /// The reader is copying into the writer's own memory.
+  alignas(apart) std::atomic<std::uint32_t> placing;
 };
 
 struct alignas(cache_line) Slot {

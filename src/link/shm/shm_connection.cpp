@@ -1,5 +1,6 @@
 #include "link/shm/shm_connection.hpp"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -39,6 +40,11 @@ bool copy_all(ProcessCopy copy, pid_t peer, std::uint64_t address, MutableBytes 
   return allowed;
 }
 
+bool is_shut_both_ways(int socket) noexcept {
+  pollfd request{.fd = socket};
+  return ::poll(&request, 1, 0) > 0 && (request.revents & POLLHUP) != 0;
+}
+
 }  // namespace
 
 ShmConnection::ShmConnection(Commons& commons, const Capabilities& agreed, Fd socket, pid_t peer,
@@ -56,9 +62,9 @@ ShmConnection::ShmConnection(Commons& commons, const Capabilities& agreed, Fd so
 
 ShmConnection::~ShmConnection() {
   drop();
-  // A peer that we dropped may still be reading what we sent, so its ring and blocks are never reused.
-  if (peer_is_gone_ || sent_ == 0) release_blocks_until(sent_);
-  if (peer_is_gone_ || receiver_ == nullptr) commons_.segment.return_ring(outgoing_place_);
+  commons_.poller.forget(peer_process_.get());
+  release_blocks_until(sent_);
+  commons_.segment.return_ring(outgoing_place_);
 }
 
 void ShmConnection::open(Receiver& receiver) {
@@ -210,12 +216,27 @@ bool ShmConnection::rouse() noexcept {
 }
 
 bool ShmConnection::copy_from(std::uint64_t address, MutableBytes to) noexcept {
-  return copy_all(::process_vm_readv, peer_, address, to, may_read_);
+  // Asked afterwards: a peer that dropped us meanwhile may have put its buffer to another use.
+  return copy_all(::process_vm_readv, peer_, address, to, may_read_) && !is_abandoned();
 }
 
 bool ShmConnection::copy_to(std::uint64_t address, Bytes from) noexcept {
   const MutableBytes source(const_cast<std::byte*>(from.data()), from.size());
-  return copy_all(::process_vm_writev, peer_, address, source, may_write_);
+  if (attention_ == Attention::unattached) return false;
+  // Each side raises its flag and then reads the other's, here and in drop(), so at least one gives way.
+  incoming_header_->placing.store(1);
+  const bool copied = !is_abandoned() && copy_all(::process_vm_writev, peer_, address, source, may_write_);
+  incoming_header_->placing.store(0);
+  return copied;
+}
+
+// Only a peer that is stopped in mid-copy, or lies, outlasts the limit.
+void ShmConnection::await_placing() const noexcept {
+  constexpr int most_milliseconds = 5000;
+  pollfd death{.fd = peer_process_.get(), .events = POLLIN};
+  for (int waited = 0; waited < most_milliseconds && outgoing_header_->placing.load() != 0; ++waited) {
+    if (peer_is_gone_ || ::poll(&death, 1, 1) > 0) return;
+  }
 }
 
 bool ShmConnection::share(std::uint64_t name, const Fd& memory) noexcept {
@@ -223,15 +244,18 @@ bool ShmConnection::share(std::uint64_t name, const Fd& memory) noexcept {
 }
 
 // The peer reads its ring to the end when it sees this, and then closes its side.
-void ShmConnection::close() noexcept { ::shutdown(socket_.get(), SHUT_WR); }
+void ShmConnection::close() noexcept {
+  closing_ = true;
+  ::shutdown(socket_.get(), SHUT_WR);
+}
 
 void ShmConnection::drop() noexcept {
   if (has_ended()) return;
+  if (attention_ != Attention::unattached) incoming_header_->abandoned.store(1);
+  await_placing();
   commons_.poller.forget(socket_.get());
-  commons_.poller.forget(peer_process_.get());
   ::shutdown(socket_.get(), SHUT_RDWR);  // A forked child may hold the socket too.
   socket_.reset();
-  peer_process_.reset();
   incoming_ = &no_slot;
   incoming_mask_ = received_ = 0;
   commons_.has_ended_connections = true;
@@ -239,13 +263,18 @@ void ShmConnection::drop() noexcept {
 
 void ShmConnection::on_ready(int fd) {
   const bool exited = fd == peer_process_.get() && is_readable(fd);
+  if (exited) {
+    peer_is_gone_ = true;
+    commons_.poller.forget(fd);
+  }
   Result<> alive = read_notes();
   if (alive && exited) alive = fail(Errc::peer_closed, "its process has ended");
   if (alive || has_ended()) return;
 
+  // A peer that closes shuts only its half, and goes on reading.
+  if (!closing_ && is_shut_both_ways(socket_.get())) peer_is_gone_ = true;
   // No more than one lap can be waiting.
   if (has_frames()) deliver();
-  peer_is_gone_ = alive.error().code == Errc::peer_closed;
   end(alive.error());
 }
 

@@ -49,6 +49,11 @@ class ShmConnection final : public Connection, Watcher {
   bool rouse() noexcept;
 
   [[nodiscard]] bool has_ended() const noexcept { return !socket_; }
+  /// Whether the peer has let go too. Until then it may be reading our ring and blocks, so they are not
+  /// reused.
+  [[nodiscard]] bool is_disposable() const noexcept {
+    return has_ended() && (peer_is_gone_ || is_abandoned());
+  }
 
  private:
   enum class Attention : std::uint8_t { unattached, polled, fading, dormant };
@@ -58,6 +63,8 @@ class ShmConnection final : public Connection, Watcher {
   Result<> attach(const Fd& memory, RingPlace ring);
   bool send_note(Note note, int passenger = -1) noexcept;
   void end(Error cause);
+  [[nodiscard]] bool is_abandoned() const noexcept { return outgoing_header_->abandoned.load() != 0; }
+  void await_placing() const noexcept;
 
   std::byte* reserve_slowly(std::size_t size) noexcept;
   Segment::Block take_block(std::size_t size_class) noexcept;
@@ -95,6 +102,7 @@ class ShmConnection final : public Connection, Watcher {
   pid_t peer_;
   bool may_read_ = true;
   bool may_write_ = true;
+  bool closing_ = false;
   bool peer_is_gone_ = false;
 
   static inline const Slot no_slot{};

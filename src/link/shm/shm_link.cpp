@@ -80,9 +80,10 @@ class ShmLink final : public Link, Greeter::Host {
   }
 
   void attend(Instant now) override {
-    if (std::exchange(commons_.has_ended_connections, false)) {
+    if (commons_.has_ended_connections) {
       std::erase_if(commons_.polled, [](const auto* connection) { return connection->has_ended(); });
-      std::erase_if(commons_.connections, [](const auto& connection) { return connection->has_ended(); });
+      std::erase_if(commons_.connections, [](const auto& connection) { return connection->is_disposable(); });
+      commons_.has_ended_connections = std::ranges::any_of(commons_.connections, &ShmConnection::has_ended);
     }
     if (commons_.polled.size() > rings_always_polled && now >= next_ageing_) {
       next_ageing_ = now + ageing_period;

@@ -119,6 +119,8 @@ bool TcpConnection::receive() {
   const MutableBytes room = for_body ? body_in_ : MutableBytes(&in_[in_end_], buffer_size - in_end_);
   const ssize_t count = ::recv(socket_.get(), room.data(), room.size(), 0);
   if (count < 0 && would_block()) return false;
+  // When both sides close at once, the peer's end may come while it still reads what we owe it.
+  if (count == 0 && closing_ && has_unsent() && !trouble_) return false;
 
   if (count < 0) {
     note_trouble("receiving over TCP");
