@@ -161,12 +161,15 @@ std::optional<Fd> Engine::take_shared_memory(PeerId peer, std::uint64_t name) {
 }
 
 void Engine::close(Entry& entry) {
-  wait(entry, [&] {
-    progress_.ask_for_full_step();
-    return peers_.wind_down();
-  });
-  fail_posted_receives();
+  wait(entry, [&] { return try_close(); });
   progress_.run_callbacks(entry);
+}
+
+bool Engine::try_close() {
+  progress_.ask_for_full_step();
+  if (!peers_.wind_down()) return false;
+  fail_posted_receives();
+  return true;
 }
 
 void Engine::fail_posted_receives() {

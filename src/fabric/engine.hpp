@@ -130,6 +130,8 @@ class Engine : Pinned {
   /// Ends every connection in good order. All that was sent is delivered first;
   /// offers that nobody has matched, and receives that wait for a message, fail with `peer_closed`.
   void close(Entry& entry);
+  /// close() for a caller that cannot wait: call it after each progress, until it returns true.
+  [[nodiscard]] bool try_close();
 
  private:
   Engine(const EngineOptions& options, link::EngineId id, Poller poller, Bell bell);

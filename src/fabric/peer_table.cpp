@@ -43,6 +43,9 @@ PeerId PeerTable::add(const Address& address) {
   if (is_new) {
     peers_.emplace_back();
     addresses_.push_back(address);
+  } else if (Address& known = addresses_[index_of(entry->second)];
+             known.bytes().size() < address.bytes().size()) {
+    known = address;  // Of a peer that called first, we had only the id.
   }
   return entry->second;
 }
@@ -149,9 +152,12 @@ Duration PeerTable::time_to_next_redial() const noexcept {
 bool PeerTable::wind_down() {
   is_closing_ = true;
   bool all_ended = true;
-  for (const std::unique_ptr<Peer>& peer : peers_) {
-    if (!peer) continue;
-    peer->wind_down();
+  for (std::size_t index = 0; index < peers_.size(); ++index) {
+    Peer* peer = peers_[index].get();
+    if (peer == nullptr) continue;
+    // The other side may have accepted our call already, and would take a hang-up for a death.
+    const auto dial = dials_.find(PeerId(index));
+    if (dial == dials_.end() || !dial->second.in_flight) peer->wind_down();
     all_ended &= peer->state() == Peer::State::ended;
   }
   std::erase_if(dials_, [&](const auto& dial) { return find(dial.first)->state() == Peer::State::ended; });

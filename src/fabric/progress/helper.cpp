@@ -68,6 +68,7 @@ void Helper::run() {
       busy_glances = still_glances = 0;
     }
   }
+  const Entry last_visit(gate_, Entry::Role::guest, &bell_);  // So that the gate forgets our bell.
 }
 
 // Returns when the application is back.

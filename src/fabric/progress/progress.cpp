@@ -12,6 +12,9 @@ bool Progress::step(Entry& entry) {
   flush_gathered();
   if (exchange_.completions.has_callbacks()) [[unlikely]]
     active |= run_callbacks(entry);
+  // Other threads may be waiting for more than a completion: a callback's effect, a connection, a drained
+  // link.
+  if (active) exchange_.completions.announce();
   return active;
 }
 

@@ -28,6 +28,8 @@ enum class FrameKind : std::uint8_t {
   credit,
   wake,  ///< Says nothing, but ends the receiver's sleep.
   goodbye,
+  ping,  ///< Its `pong` comes after the `pull` or `taken` of every earlier offer that found a receive.
+  pong,
 };
 
 struct EagerHeader {

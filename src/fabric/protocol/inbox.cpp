@@ -58,7 +58,7 @@ void Inbox::hand_over(Arrival& arrival, Receive& receive) {
 // Every eager message but one that is whole, matched and fits.
 Errc Inbox::begin_pouring(const EagerHeader& header, Bytes payload, Receive* receive) {
   const std::size_t size = header.size();
-  if (unpoured_ != 0) return Errc::bad_frame;
+  if (!may_begin(header)) return Errc::bad_frame;
   if (receive != nullptr) {
     receive->message = {header.envelope(), size, peer_};
     pouring_into_ = receive;
@@ -94,7 +94,7 @@ Errc Inbox::on_more(Bytes payload) {
 }
 
 Errc Inbox::on_offer(const OfferFrame& offer) {
-  if (unpoured_ != 0) return Errc::bad_frame;
+  if (!may_begin(offer.header)) return Errc::bad_frame;
   const Envelope envelope = offer.header.envelope();
   if (Receive* receive = exchange_.posted.take(envelope)) {
     receive->message = {envelope, offer.size, peer_};
@@ -112,11 +112,14 @@ Arrival& Inbox::queue_arrival(const Envelope& envelope, std::size_t size, Arriva
   arrival.peer = peer_;
   arrival.kind = kind;
   exchange_.arrivals.push(arrival);
-  exchange_.completions.announce();  // To threads that wait in a probe.
   return arrival;
 }
 
 void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
+  if (outbox_.is_sealed()) {  // Our goodbye fails the send, so its buffer is no longer ours to read.
+    exchange_.completions.complete(receive, Errc::peer_closed);
+    return;
+  }
   const std::size_t size = wanted_by(receive);
   receive.missing = size;
   receive.send_ticket = offer.ticket;

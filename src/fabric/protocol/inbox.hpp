@@ -24,7 +24,7 @@ class Inbox : Pinned {
   [[nodiscard]] Errc on_eager(Bytes frame) {
     const auto header = load<EagerHeader>(frame.data());
     const Bytes payload = frame.subspan(header_size);
-    Receive* receive = unpoured_ == 0 ? exchange_.posted.take(header.envelope()) : nullptr;
+    Receive* receive = may_begin(header) ? exchange_.posted.take(header.envelope()) : nullptr;
     if (receive == nullptr || header.size() != payload.size() || payload.size() > receive->data.size)
         [[unlikely]] {
       return begin_pouring(header, payload, receive);
@@ -46,6 +46,9 @@ class Inbox : Pinned {
   void on_body_landed();
 
  private:
+  [[nodiscard]] bool may_begin(const EagerHeader& header) const noexcept {
+    return unpoured_ == 0 && header.source >= 0;
+  }
   Errc begin_pouring(const EagerHeader& header, Bytes payload, Receive* receive);
   Arrival& queue_arrival(const Envelope& envelope, std::size_t size, Arrival::Kind kind);
   void accept_offer(Receive& receive, Arrival::Offer offer);

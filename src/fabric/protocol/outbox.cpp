@@ -21,6 +21,15 @@ void Outbox::open(link::Connection& connection) {
   join_backlog();
 }
 
+bool Outbox::wind_down() {
+  if (!is_drained() || awaits_pong_) return false;
+  if (offered_.empty() || !std::exchange(has_offered_since_ping_, false)) return being_pulled_ == 0;
+  // A receive may be waiting for an offer that is still on its way. One round trip tells.
+  awaits_pong_ = true;
+  send_control({.kind = FrameKind::ping});
+  return false;
+}
+
 void Outbox::seal() noexcept {
   ended_ = Errc::peer_closed;
   short_limit_ = 0;
@@ -35,7 +44,7 @@ void Outbox::end(Errc outcome) {
   while (Send* send = queue_.pop_front()) exchange_.completions.complete(*send, outcome);
   offered_.redeem_all([&](Send& send) {
     // A peer that left in good order would have said `taken` first.
-    const bool withdrawn = send.stage == Send::Stage::withdrawing && outcome == Errc::peer_closed;
+    const bool withdrawn = send.stage == Send::Stage::withdrawing && heard_goodbye_;
     exchange_.completions.complete(send, withdrawn ? Errc::cancelled : outcome);
   });
 }
@@ -128,6 +137,7 @@ bool Outbox::offer(Send& send) {
   send.stage = Send::Stage::offered;
   send.moved = 0;
   send.open_streams = 0;
+  has_offered_since_ping_ = true;
   queue_.erase(send);
   return true;
 }
@@ -158,11 +168,12 @@ bool Outbox::advance(Stream& stream) {
 
 bool Outbox::on_pull(const ControlFrame& frame) {
   Send* send = offered_.find(frame.send);
-  if (send == nullptr || !fits(frame.offset, frame.length, send->data.size) ||
+  if (send == nullptr || frame.length == 0 || !fits(frame.offset, frame.length, send->data.size) ||
       !fits(send->moved, frame.length, send->data.size) || send->open_streams == 2) {
     return false;
   }
   if (ended_ != Errc::ok) return true;
+  if (send->moved == 0) ++being_pulled_;
   send->moved += frame.length;
   const Buffer& data = send->data;
   const link::Capabilities& can = connection_->capabilities();
@@ -192,10 +203,7 @@ bool Outbox::on_taken(const ControlFrame& frame) {
 
 bool Outbox::on_withdrawn(const ControlFrame& frame) {
   Send* send = offered_.find(frame.send);
-  if (send == nullptr || send->stage != Send::Stage::withdrawing || send->moved != 0 ||
-      send->open_streams != 0) {
-    return false;
-  }
+  if (send == nullptr || send->stage != Send::Stage::withdrawing || send->moved != 0) return false;
   finish(*send, Errc::cancelled);
   return true;
 }
@@ -229,6 +237,7 @@ std::size_t Outbox::piece_size(std::size_t message_size) const noexcept {
 
 void Outbox::finish(Send& send, Errc outcome) {
   if (&send == last_body_owner_) last_body_owner_ = nullptr;
+  if (send.moved != 0) --being_pulled_;
   offered_.redeem(send);
   exchange_.completions.complete(send, outcome);
 }

@@ -16,8 +16,11 @@ class Outbox : Pinned {
 
   /// Until this is called, everything queues.
   void open(link::Connection& connection);
+  /// Takes a step towards a goodbye. Returns whether all is sent, and every offer that is matched is taken.
+  [[nodiscard]] bool wind_down();
   /// After our goodbye: nothing more is sent, and offers stay pending until end().
   void seal() noexcept;
+  [[nodiscard]] bool is_sealed() const noexcept { return ended_ != Errc::ok; }
   /// Fails all that is pending, and all that is posted later.
   void end(Errc outcome);
 
@@ -52,6 +55,8 @@ class Outbox : Pinned {
   [[nodiscard]] bool on_taken(const ControlFrame& frame);
   [[nodiscard]] bool on_withdrawn(const ControlFrame& frame);
   [[nodiscard]] bool on_credit(const ControlFrame& frame);
+  void on_goodbye() noexcept { heard_goodbye_ = true; }
+  [[nodiscard]] bool on_pong() noexcept { return std::exchange(awaits_pong_, false); }
 
  private:
   /// A range of an offered message that the receiver has asked for.
@@ -86,6 +91,10 @@ class Outbox : Pinned {
   std::deque<ControlFrame> controls_;
   std::deque<Stream> streams_;
   Tickets<Send> offered_;
+  std::size_t being_pulled_ = 0;  // How many of those.
+  bool has_offered_since_ping_ = false;
+  bool awaits_pong_ = false;
+  bool heard_goodbye_ = false;
   const Send* last_body_owner_ = nullptr;
 };
 

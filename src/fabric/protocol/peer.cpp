@@ -26,8 +26,7 @@ void Peer::end(Error cause) {
 
 void Peer::wind_down() {
   if (state_ == State::connecting && outbox_.is_drained()) end({Errc::peer_closed, "we have closed"});
-  if (state_ != State::open || !outbox_.is_drained() || !inbox_.is_idle() || connection_->holds_body())
-    return;
+  if (state_ != State::open || !outbox_.wind_down() || !inbox_.is_idle() || connection_->holds_body()) return;
 
   const ControlFrame goodbye{.kind = FrameKind::goodbye};
   std::byte* room = connection_->reserve(sizeof goodbye);
@@ -95,10 +94,15 @@ Errc Peer::dispatch_control(const ControlFrame& frame) {
     case FrameKind::withdraw:
       inbox_.on_withdraw(frame);
       return Errc::ok;
+    case FrameKind::ping:
+      outbox_.send_control({.kind = FrameKind::pong});
+      return Errc::ok;
+    case FrameKind::pong:
+      return bad_frame_unless(outbox_.on_pong());
     case FrameKind::wake:
-      exchange_.completions.announce();
       return Errc::ok;
     case FrameKind::goodbye:
+      outbox_.on_goodbye();
       // Dropping is our answer, unless our own goodbye is on its way: the link sees that one through.
       if (state_ != State::closing) end({Errc::peer_closed, "it has finished and closed its connections"});
       return Errc::ok;
@@ -116,10 +120,7 @@ std::byte* Peer::on_body(Bytes frame, std::size_t size) {
 
 void Peer::on_body_landed() { inbox_.on_body_landed(); }
 
-void Peer::on_memory(std::uint64_t name, Fd memory) {
-  shared_with_us_[name] = std::move(memory);
-  exchange_.completions.announce();
-}
+void Peer::on_memory(std::uint64_t name, Fd memory) { shared_with_us_[name] = std::move(memory); }
 
 std::optional<Fd> Peer::take_memory(std::uint64_t name) {
   auto node = shared_with_us_.extract(name);
