@@ -1,1 +1,3 @@
-weft_test(fabric LABEL core SOURCES real_links_test.cpp USES weft_fabric)
+weft_test(fabric LABEL core
+  SOURCES ending_test.cpp matching_test.cpp progress_test.cpp protocol_test.cpp
+  USES weft_sim)

@@ -1,0 +1,72 @@
+#include "base/settings.hpp"
+
+#include <gtest/gtest.h>
+
+#include "base/bytes.hpp"
+
+namespace weft {
+namespace {
+
+Result<Settings> read(std::vector<const char*> environment) {
+  environment.push_back(nullptr);
+  return read_settings(environment.data());
+}
+
+testing::AssertionResult mentions(const std::string& text, std::initializer_list<std::string_view> parts) {
+  for (const std::string_view part : parts) {
+    if (text.find(part) == std::string::npos) return testing::AssertionFailure() << text << " lacks " << part;
+  }
+  return testing::AssertionSuccess();
+}
+
+TEST(Settings, AnAbsentOrEmptyVariableMeansTheDefault) {
+  for (const auto& settings :
+       {read_settings(nullptr), read({"WEFT_LINKS=", "WEFT_EAGER_BUDGET=", "WEFTY=1", "X"})}) {
+    EXPECT_EQ(settings.value().links.front(), "shm");
+    EXPECT_EQ(settings.value().links.back(), "tcp");
+    EXPECT_EQ(settings.value().eager_budget, 16 * mib);
+    EXPECT_EQ(settings.value().log, LogLevel::warning);
+    EXPECT_TRUE(settings.value().warnings.empty());
+  }
+}
+
+TEST(Settings, CaseAndSpacesDoNotMatter) {
+  const Settings settings = read({"WEFT_LINKS=TCP , shm", "WEFT_LOG= Info"}).value();
+  EXPECT_EQ(settings.links, (std::vector<std::string>{"tcp", "shm"}));
+  EXPECT_EQ(settings.log, LogLevel::info);
+}
+
+TEST(Settings, SizesTakeAUnit) {
+  EXPECT_EQ(read({"WEFT_EAGER_BUDGET=0"}).value().eager_budget, 0);
+  EXPECT_EQ(read({"WEFT_EAGER_BUDGET=3k"}).value().eager_budget, 3072);
+  EXPECT_EQ(read({"WEFT_EAGER_BUDGET=2 MiB"}).value().eager_budget, 2 * mib);
+  EXPECT_EQ(read({"WEFT_EAGER_BUDGET=5GB"}).value().eager_budget, 5120 * mib);
+}
+
+TEST(Settings, ABadSizeIsNamedWithAnExample) {
+  for (const char* entry : {"WEFT_EAGER_BUDGET=-1", "WEFT_EAGER_BUDGET=1.5M", "WEFT_EAGER_BUDGET=M",
+                            "WEFT_EAGER_BUDGET=99999999999G", "WEFT_EAGER_BUDGET=99999999999999999999"}) {
+    const Result<Settings> settings = read({entry});
+    ASSERT_FALSE(settings) << entry;
+    EXPECT_TRUE(mentions(settings.error().message, {entry, "16M"}));
+  }
+}
+
+TEST(Settings, ABadChoiceIsNamedWithTheValidOnes) {
+  EXPECT_TRUE(
+      mentions(read({"WEFT_LINKS=shm,udp"}).error().message, {"WEFT_LINKS=shm,udp", "'udp'", "shm", "tcp"}));
+  EXPECT_TRUE(mentions(read({"WEFT_LOG=loud"}).error().message, {"WEFT_LOG=loud", "error, warning, info"}));
+  EXPECT_FALSE(read({"WEFT_LINKS=shm,"}));
+}
+
+TEST(Settings, AMisspeltNameGetsAWarningWithAGuessOnlyIfOneIsNear) {
+  const Settings settings = read({"WEFT_LINK=tcp", "WEFT_RANK=3", "WEFT_QUITE_UNHEARD_OF=1"}).value();
+  ASSERT_EQ(settings.warnings.size(), 2);
+  EXPECT_TRUE(mentions(settings.warnings[0], {"WEFT_LINK is not", "Did you mean WEFT_LINKS?"}));
+  EXPECT_TRUE(mentions(settings.warnings[1], {"WEFT_QUITE_UNHEARD_OF", "WEFT_EAGER_BUDGET"}));
+  EXPECT_FALSE(mentions(settings.warnings[1], {"Did you mean"}));
+  EXPECT_EQ(settings.links.front(), "shm");
+}
+
+}  // namespace
+}  // namespace weft

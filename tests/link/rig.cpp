@@ -1,0 +1,140 @@
+#include "link/rig.hpp"
+
+#include <gtest/gtest.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "link/self/self_link.hpp"
+#include "link/shm/shm_link.hpp"
+#include "link/tcp/tcp_link.hpp"
+
+namespace weft::link {
+
+using namespace std::chrono_literals;
+
+bool Side::try_send(Bytes frame, Delivery delivery) const {
+  std::byte* room = connection->reserve(frame.size());
+  if (room == nullptr) return false;
+  copy_bytes(room, frame.data(), frame.size());
+  connection->commit(delivery);
+  return true;
+}
+
+void Side::on_frame(Bytes frame) {
+  EXPECT_FALSE(end) << "a frame came after the end";
+  EXPECT_FALSE(landing) << "a frame came inside a body";
+  heard.emplace_back(frame.data(), frame.data() + frame.size());
+  if (after_frame) after_frame();
+}
+
+std::byte* Side::on_body(Bytes frame, std::size_t size) {
+  on_frame(frame);
+  return landing.emplace(size).data();
+}
+
+void Side::on_body_landed() { heard.push_back(std::exchange(landing, std::nullopt).value()); }
+
+void Side::on_memory(std::uint64_t name, Fd shared) { memory[name] = std::move(shared); }
+
+void Side::on_end(Error cause) {
+  EXPECT_FALSE(end) << "the connection ended twice";
+  end = std::move(cause);
+}
+
+Receiver* Station::on_connection(EngineId remote, Connection& connection, bool we_dialled) {
+  if (!is_welcoming) return nullptr;
+  Side& side = sides.emplace_back();
+  side.connection = &connection;
+  side.remote = remote;
+  side.we_dialled = we_dialled;
+  return &side;
+}
+
+void Station::on_dial_failed(EngineId /*remote*/, Error cause) { failed_dials.push_back(std::move(cause)); }
+
+void Station::dial(EngineId remote, Bytes address) {
+  EXPECT_TRUE(link->may_reach(address));
+  if (const Result<> started = link->dial(remote, address); !started) failed_dials.push_back(started.error());
+}
+
+void Station::turn() {
+  poller.dispatch();
+  link->attend(real_clock().now());
+  link->poll();
+}
+
+bool Station::is_woken_within(Duration limit) const {
+  pollfd request{.fd = poller.fd(), .events = POLLIN};
+  const timespec timeout = to_timespec(limit);
+  return ::ppoll(&request, 1, &timeout, nullptr) > 0;
+}
+
+Station& Rig::add(const Key& key, std::uint32_t credit) {
+  Station& station = stations_.emplace_back();
+  station.id = make_random<EngineId>();
+  const Context context{station, station.poller, station.id, key, credit};
+  const Capabilities everything{
+      .max_frame = 5000, .max_body = 64 * mib, .direct_copy = true, .shares_memory = true};
+  station.link = kind_ == "self"   ? make_self_link(context)
+                 : kind_ == "shm"  ? make_shm_link(context).value()
+                 : kind_ == "tcp4" ? make_tcp_link(context, {"127.0.0.1"}).value()
+                 : kind_ == "tcp6" ? make_tcp_link(context, {"::1"}).value()
+                                   : network_.make_link(context, everything).value();
+  return station;
+}
+
+void Rig::turn() {
+  network_.clock.advance(sim::Network::tick);
+  for (Station& station : stations_) {
+    if (station.link && !station.is_stopped) station.turn();
+  }
+}
+
+void Rig::until(FunctionRef<bool()> done) {
+  for (const Instant deadline = real_clock().now() + 20s; !done(); turn()) {
+    if (real_clock().now() > deadline) throw std::runtime_error("what the test waits for does not happen");
+  }
+}
+
+void Rig::idle() {
+  for (int round = 0; round < 20; ++round) {
+    turn();
+    ::usleep(100);
+  }
+}
+
+std::pair<Side*, Side*> Rig::connect(Station& dialler, Station& listener) {
+  const std::size_t dialled = dialler.sides.size();
+  const std::size_t accepted = listener.sides.size();
+  dialler.dial(listener);
+  until([&] { return dialler.sides.size() > dialled && listener.sides.size() > accepted; });
+  const std::pair sides(&dialler.sides.back(), &listener.sides.back());
+  for (const auto& [from, to] : {sides, std::pair(sides.second, sides.first)}) {
+    send(*from, sim::payload(0, 1));
+    until([side = to] { return !side->heard.empty(); });
+    to->heard.clear();
+  }
+  return sides;
+}
+
+void Rig::send(const Side& from, Bytes frame, Delivery delivery) {
+  until([&] { return from.try_send(frame, delivery); });
+}
+
+std::size_t Rig::fill(const Side& from, std::size_t size) {
+  std::size_t count = 0;
+  for (; from.try_send(sim::payload(count, size), Delivery::may_gather); ++count) {
+    if (count * size > 128 * mib) throw std::runtime_error("the link never says that it is full");
+  }
+  return count;
+}
+
+bool heard_the_filling(const Side& side, std::size_t count, std::size_t size) {
+  if (side.heard.size() != count) return false;
+  for (std::size_t frame = 0; frame < count; ++frame) {
+    if (!sim::is_payload(side.heard[frame], frame, size)) return false;
+  }
+  return true;
+}
+
+}  // namespace weft::link

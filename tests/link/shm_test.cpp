@@ -1,0 +1,74 @@
+#include <gtest/gtest.h>
+
+#include "link/rig.hpp"
+#include "link/shm/shm_link.hpp"
+
+namespace weft::link {
+namespace {
+
+using namespace std::chrono_literals;
+using sim::payload;
+
+class Shm : public testing::Test {
+ protected:
+  Rig rig{"shm"};
+  Station& hub = rig.add();
+};
+
+TEST_F(Shm, ADormantRingIsHeardThroughTheDoorbellAwakeOrAsleep) {
+  std::vector<std::pair<Side*, Side*>> pairs(12);
+  for (auto& pair : pairs) pair = rig.connect(rig.add(), hub);
+  Instant time = real_clock().now();
+  for (std::size_t round = 0; round < 4; ++round) {
+    for (const auto& [spoke, at_hub] : pairs) {
+      // The ring is polled, fading or dormant, as the number of quiet periods goes.
+      for (std::size_t period = 0; period < round; ++period) hub.link->attend(time += 1s);
+      const bool asleep = round == 3;
+      if (asleep) hub.link->arm(false);
+      ASSERT_TRUE(spoke->try_send(payload(round, 8)));
+      ASSERT_EQ(hub.is_woken_within(0s), asleep);
+      hub.turn();
+      ASSERT_TRUE(heard_the_filling(*at_hub, round + 1, 8));
+    }
+  }
+}
+
+TEST_F(Shm, WhatAClosingPeerHasYetToReadIsNotGivenToAnother) {
+  Station& slow = rig.add();
+  const auto [to_slow, at_slow] = rig.connect(hub, slow);
+  const std::size_t count = Rig::fill(*to_slow, 1000);
+  at_slow->connection->close();
+  slow.is_stopped = true;
+  rig.until([side = to_slow] { return side->end.has_value(); });
+  rig.idle();
+
+  const Side& to_next = *rig.connect(hub, rig.add()).first;
+  for (int frame = 0; frame < 300; ++frame) rig.send(to_next, payload(1'000'000, 1000));
+  slow.is_stopped = false;
+  rig.until([side = at_slow] { return side->end.has_value(); });
+  EXPECT_TRUE(heard_the_filling(*at_slow, count, 1000));
+}
+
+TEST_F(Shm, RingsAndBlocksComeBackFromPeersThatWereDropped) {
+  Station& visitor = rig.add();
+  const std::size_t largest = hub.link->capabilities().max_frame;
+  for (int visit = 0; visit < 900; ++visit) {  // More than a segment has rings for.
+    const auto [at_hub, at_visitor] = rig.connect(hub, visitor);
+    if (visit < 20) {
+      ASSERT_GT(Rig::fill(*at_hub, largest), 4) << "visit " << visit;
+    }
+    at_hub->connection->drop();
+    rig.until([side = at_visitor] { return side->end.has_value(); });
+  }
+}
+
+TEST_F(Shm, PretendHostsDoNotReachEachOther) {
+  Station owner;
+  const auto elsewhere =
+      make_shm_link({owner, owner.poller, make_random<EngineId>(), {}, 0}, "other").value();
+  EXPECT_FALSE(hub.link->may_reach(elsewhere->address()));
+  EXPECT_FALSE(elsewhere->may_reach(hub.link->address()));
+}
+
+}  // namespace
+}  // namespace weft::link
