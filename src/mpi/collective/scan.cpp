@@ -55,7 +55,7 @@ void scan(const Data& send, const Data& receive, const Op& op, Comm& comm) {
 void exclusive_scan(const Data& send, const Data& receive, const Op& op, Comm& comm) {
   // Rank 0 gets no result, so it needs no buffer for one.
   const bool only_sends = comm.rank() == 0 && !send.is_absent();
-  const Data& in = only_sends ? send : collective::input_of(send, receive);
+  const Data in = only_sends ? send : collective::input_of(send, receive);
   collective::run_scan(collective::scan_exclusively, in, receive, op, comm);
 }
 

@@ -9,20 +9,21 @@ namespace weft::mpi::collective {
 /// An algorithm, or a part of one, as a coroutine. It starts when it is awaited or given to Call::run().
 class [[nodiscard]] Task {
  public:
-  struct promise_type;
-  using Coroutine = std::coroutine_handle<promise_type>;
+  struct Promise;
+  using promise_type = Promise;  // NOLINT(readability-identifier-naming): the language names it.
+  using Coroutine = std::coroutine_handle<Promise>;
 
-  struct promise_type {
+  struct Promise {
     struct ReturnToCaller : std::suspend_always {
-      static std::coroutine_handle<> await_suspend(Coroutine finished) noexcept {
+      [[nodiscard]] std::coroutine_handle<> await_suspend(Coroutine finished) const noexcept {
         return finished.promise().caller;
       }
     };
 
     Task get_return_object() noexcept { return Task(Coroutine::from_promise(*this)); }
-    static std::suspend_always initial_suspend() noexcept { return {}; }
-    static ReturnToCaller final_suspend() noexcept { return {}; }
-    static void return_void() noexcept {}
+    [[nodiscard]] std::suspend_always initial_suspend() const noexcept { return {}; }
+    [[nodiscard]] ReturnToCaller final_suspend() const noexcept { return {}; }
+    void return_void() const noexcept {}
     void unhandled_exception() noexcept { exception = std::current_exception(); }
 
     std::coroutine_handle<> caller = std::noop_coroutine();
@@ -36,7 +37,7 @@ class [[nodiscard]] Task {
 
   [[nodiscard]] std::coroutine_handle<> coroutine() const noexcept { return coroutine_; }
 
-  static bool await_ready() noexcept { return false; }
+  [[nodiscard]] bool await_ready() const noexcept { return false; }
   [[nodiscard]] std::coroutine_handle<> await_suspend(std::coroutine_handle<> caller) const noexcept {
     coroutine_.promise().caller = caller;
     return coroutine_;
