@@ -36,5 +36,7 @@ using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte
 
 /// Null if the operation is not defined for the type, or a number is out of range, as a peer's may be.
 [[nodiscard]] Kernel find_kernel(OpId op, TypeId type) noexcept;
+/// The same, for the oldest processor of this architecture instead of for this one.
+[[nodiscard]] Kernel find_baseline_kernel(OpId op, TypeId type) noexcept;
 
 }  // namespace weft::mpi
