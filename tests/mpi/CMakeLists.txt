@@ -1,0 +1,2 @@
+add_subdirectory(datatype)
+add_subdirectory(reduction)
