@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "base/bytes.hpp"
+#include "base/text.hpp"
 
 namespace weft {
 namespace {
@@ -29,12 +30,10 @@ Result<std::size_t> choose(std::string_view value, std::span<const std::string_v
 Result<> parse_links(std::string_view value, Settings& into) {
   static constexpr std::array<std::string_view, 2> names{"shm", "tcp"};
   into.links.clear();
-  for (std::size_t start = 0; start <= value.size();) {
-    const std::size_t end = std::min(value.find(',', start), value.size());
-    const auto chosen = choose(value.substr(start, end - start), names);
+  for (const std::string_view word : split(value, ',')) {
+    const auto chosen = choose(word, names);
     if (!chosen) return Failure(chosen.error());
     into.links.emplace_back(names[*chosen]);
-    start = end + 1;
   }
   return {};
 }
@@ -62,8 +61,9 @@ Result<> parse_eager_budget(std::string_view value, Settings& into) {
   return parse_size(value).map([&](std::size_t size) { into.eager_budget = size; });
 }
 
-Result<> parse_pretend_host(std::string_view value, Settings& into) {
-  into.pretend_host = value;
+template <std::string Settings::* field>
+Result<> parse_text(std::string_view value, Settings& into) {
+  into.*field = value;
   return {};
 }
 
@@ -76,13 +76,20 @@ constexpr std::array table{
     Setting{"WEFT_EAGER_BUDGET", "size", "16M",
             "How much data a process holds for messages that it has not asked for yet.", parse_eager_budget},
     Setting{"WEFT_PRETEND_HOST", "text", "",
-            "For tests: processes with different values act as if on different hosts.", parse_pretend_host},
+            "For tests: processes with different values act as if on different hosts.",
+            parse_text<&Settings::pretend_host>},
+    Setting{"WEFT_CC", "command", "", "The compiler behind mpicc. Otherwise MPICH_CC, OMPI_CC or cc.",
+            parse_text<&Settings::c_compiler>},
+    Setting{"WEFT_CXX", "command", "", "The compiler behind mpicxx. Otherwise MPICH_CXX, OMPI_CXX or c++.",
+            parse_text<&Settings::cxx_compiler>},
     Setting{"WEFT_JOB", "text", "", "Set by the launcher: where a rank finds its job.", nullptr},
     Setting{"WEFT_RANK", "integer", "", "Set by the launcher: the rank in the job.", nullptr},
     Setting{"WEFT_SIZE", "integer", "", "Set by the launcher: the number of ranks in the job.", nullptr},
     Setting{"WEFT_LOCAL_RANK", "integer", "", "Set by the launcher: the rank on this host.", nullptr},
     Setting{"WEFT_LOCAL_SIZE", "integer", "", "Set by the launcher: the number of ranks on this host.",
             nullptr},
+    Setting{"WEFT_REPORTED", "list of names", "",
+            "Set by the launcher: the unknown names that it has warned of.", nullptr},
 };
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -110,6 +117,12 @@ std::string describe_unknown(std::string_view name) {
                      fmt::join(choices, ", "));
 }
 
+bool is_ours_to_report(std::string_view name, const char* const* environment) {
+  if (look_up(environment, "WEFT_JOB").empty()) return true;
+  return look_up(environment, "WEFT_RANK") == "0" &&
+         std::ranges::count(split(look_up(environment, "WEFT_REPORTED"), ','), name) == 0;
+}
+
 }  // namespace
 
 std::span<const Setting> all_settings() noexcept { return table; }
@@ -126,14 +139,15 @@ Result<Settings> read_settings(const char* const* environment) {
   for (const Setting& setting : table) {
     if (auto applied = apply(setting, setting.default_value); !applied) return Failure(applied.error());
   }
-  for (; environment != nullptr && *environment != nullptr; ++environment) {
-    const std::string_view entry = *environment;
+  for (const char* const* next = environment; next != nullptr && *next != nullptr; ++next) {
+    const std::string_view entry = *next;
     const std::size_t equals = entry.find('=');
     if (!entry.starts_with("WEFT_") || equals == std::string_view::npos) continue;
     const std::string_view name = entry.substr(0, equals);
     const auto* setting = std::ranges::find(table, name, &Setting::name);
     if (setting == table.end()) {
-      settings.warnings.push_back(describe_unknown(name));
+      settings.unknown_names.emplace_back(name);
+      if (is_ours_to_report(name, environment)) settings.warnings.push_back(describe_unknown(name));
     } else if (auto applied = apply(*setting, entry.substr(equals + 1)); !applied) {
       return Failure(applied.error());
     }

@@ -16,8 +16,13 @@ struct Settings {
   LogLevel log = LogLevel::warning;
   std::size_t eager_budget = 0;
   std::string pretend_host;
+  std::string c_compiler;
+  std::string cxx_compiler;
 
-  /// One message for each WEFT_* name that means nothing. The caller shows them, once for a whole job.
+  /// The WEFT_* names that mean nothing.
+  std::vector<std::string> unknown_names;
+  /// A message for each, which the caller shows. To keep it to once a job, there is none for a name that
+  /// the launcher has reported, and none outside rank 0.
   std::vector<std::string> warnings;
 };
 

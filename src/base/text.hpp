@@ -27,4 +27,15 @@ template <class Number = int>
   return problem == std::errc{} && rest == text.end() ? std::optional(number) : std::nullopt;
 }
 
+/// The value of `name` in a null-ended array of NAME=VALUE, like environ. Empty if it is not there.
+[[nodiscard]] inline std::string_view look_up(const char* const* environment, std::string_view name) {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const std::string_view entry = *environment;
+    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('=')) {
+      return entry.substr(name.size() + 1);
+    }
+  }
+  return {};
+}
+
 }  // namespace weft

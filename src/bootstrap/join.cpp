@@ -34,16 +34,6 @@ class LoneJob final : public Job {
   Place place_{.key = make_random<Key>()};
 };
 
-std::string_view look_up(const char* const* environment, std::string_view name) {
-  for (; environment != nullptr && *environment != nullptr; ++environment) {
-    const std::string_view entry = *environment;
-    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('=')) {
-      return entry.substr(name.size() + 1);
-    }
-  }
-  return {};
-}
-
 /// A variable by which another launcher shows that it has started more than one process.
 struct Trace {
   std::string_view variable;

@@ -1,11 +1,20 @@
-weft_library(cli SOURCES placement_options.cpp run_options.cpp USES weft_launch)
+weft_library(cli
+  SOURCES commands.cpp compile.cpp info.cpp other_command.cpp placement_options.cpp run.cpp run_options.cpp
+          bench/bench.cpp bench/results.cpp bench/traffic.cpp
+  USES weft_launch weft_fabric)
+target_link_libraries(weft_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+# These run once, and optimising their libraries' templates would only slow the build.
+set_source_files_properties(info.cpp other_command.cpp bench/results.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-add_executable(weft main.cpp run.cpp)
+add_executable(weft main.cpp fmt_definitions.cpp)
 target_link_libraries(weft PRIVATE weft_cli)
+# Loading the C++ library would take as long as all the rest of starting a small job.
+target_link_options(weft PRIVATE -static-libstdc++ -static-libgcc)
+add_dependencies(weft weft_audit)
 set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WEFT_STAGE}/bin)
 
 # One executable answers to all the usual names.
 file(MAKE_DIRECTORY ${WEFT_STAGE}/bin)
-foreach(name mpiexec mpirun)
+foreach(name mpiexec mpirun mpicc mpicxx mpic++)
   file(CREATE_LINK weft ${WEFT_STAGE}/bin/${name} SYMBOLIC)
 endforeach()

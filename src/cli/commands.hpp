@@ -1,19 +1,31 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
+
+#include "base/error.hpp"
 
 // Each command returns the status to exit with.
 namespace weft::cli {
 
 using Arguments = std::span<const std::string>;
 
+enum class Language : std::uint8_t { c, cxx };
+
 [[nodiscard]] int run(Arguments arguments);
+[[nodiscard]] int compile(Language language, Arguments arguments);
+[[nodiscard]] int info(bool as_json);
+[[nodiscard]] int show_version();
+
+/// Everything that `weft` does but `run`, whose arguments follow other rules.
+[[nodiscard]] int other_command(Arguments arguments);
+
+/// Shows the error, and returns the status for it.
+[[nodiscard]] int report(const Error& error);
 
 /// The path of this executable, and the tree that it is installed in.
 [[nodiscard]] std::string own_path();
 [[nodiscard]] std::string install_prefix();
-
-[[nodiscard]] int show_version();
 
 }  // namespace weft::cli

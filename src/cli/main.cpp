@@ -1,29 +1,36 @@
-#include <fmt/core.h>
-
-#include <filesystem>
+#include <cstdio>
 #include <vector>
 
-#include "base/log.hpp"
 #include "cli/commands.hpp"
 
 namespace weft::cli {
+namespace {
 
-std::string own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
-std::string install_prefix() { return std::filesystem::path(own_path()).parent_path().parent_path(); }
-
-int show_version() {
-  fmt::print("Weft {}\n", WEFT_VERSION);
-  return 0;
+/// The name that we were called by, without a suffix such as that of Debian's alternatives (mpicc.weft).
+std::string_view command_name(std::string_view path) {
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  return file.substr(0, file.find('.'));
 }
 
+int dispatch(std::string_view name, Arguments arguments) {
+  if (name == "mpiexec" || name == "mpirun") return run(arguments);
+  if (name == "mpicc") return compile(Language::c, arguments);
+  if (name == "mpicxx" || name == "mpic++") return compile(Language::cxx, arguments);
+  if (!arguments.empty() && arguments.front() == "run") return run(arguments.subspan(1));
+  return other_command(arguments);
+}
+
+}  // namespace
 }  // namespace weft::cli
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> words(argv, argv + argc);
-  const weft::cli::Arguments arguments = std::span(words).subspan(1);
-  if (!words[0].ends_with("weft")) return weft::cli::run(arguments);
-  if (!arguments.empty() && arguments[0] == "run") return weft::cli::run(arguments.subspan(1));
-  weft::Log().error("usage: weft run [OPTIONS] PROGRAM");
-  return 2;
+  using namespace weft;
+  if (argc < 1) return 2;
+  try {
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    const int status = cli::dispatch(cli::command_name(argv[0]), arguments);
+    return std::fflush(stdout) == 0 ? status : cli::report(fail_errno("cannot write the output").value());
+  } catch (const std::exception& error) {
+    return cli::report({Errc::system, error.what()});
+  }
 }

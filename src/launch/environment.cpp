@@ -28,11 +28,6 @@ void Environment::set(std::string_view name, std::string_view value) {
   entries_.push_back(std::move(entry));
 }
 
-void Environment::prepend(std::string_view name, std::string_view item) {
-  const std::string_view rest = get(name).value_or("");
-  set(name, rest.empty() ? std::string(item) : fmt::format("{}:{}", item, rest));
-}
-
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);

@@ -16,8 +16,6 @@ class Environment {
 
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
   void set(std::string_view name, std::string_view value);
-  /// Puts `item` at the front of a list with colons, such as PATH.
-  void prepend(std::string_view name, std::string_view item);
 
   [[nodiscard]] const std::vector<std::string>& entries() const noexcept { return entries_; }
 

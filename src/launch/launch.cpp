@@ -1,15 +1,17 @@
 #include "launch/launch.hpp"
 
-#include <fmt/core.h>
-#include <sys/stat.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <set>
 
 #include "base/settings.hpp"
+#include "base/text.hpp"
 #include "launch/descriptors.hpp"
 #include "launch/placement/cpus.hpp"
+#include "launch/placement/placement.hpp"
 #include "launch/rank_variables.hpp"
+#include "launch/redirect/redirect.hpp"
 #include "launch/streams/input.hpp"
 #include "launch/streams/output.hpp"
 #include "launch/supervisor.hpp"
@@ -34,17 +36,30 @@ Verdict verdict_on(const Error& error) {
   }
 }
 
-/// Shows each warning once, so that the ranks need not.
-Result<> check_settings(const Request& request) {
+/// Shows each warning once, and tells the ranks that they need not.
+Result<> check_settings(Request& request) {
   std::set<std::string> shown;
-  for (const Program& program : request.programs) {
+  for (Program& program : request.programs) {
     const auto settings = read_settings(pointers_to(program.environment.entries()).data());
     if (!settings) return Failure(settings.error());
     for (const std::string& warning : settings->warnings) {
       if (shown.insert(warning).second) Log{settings->log}.warning(warning);
     }
+    if (settings->unknown_names.empty()) continue;
+    program.environment.set("WEFT_REPORTED", fmt::format("{}", fmt::join(settings->unknown_names, ",")));
   }
   return {};
+}
+
+/// OMP_NUM_THREADS may list a number for each level of nesting.
+Demand demand_of(const Request& request) {
+  int most = 0;
+  for (const Program& program : request.programs) {
+    const auto threads =
+        to_number(split(program.environment.get("OMP_NUM_THREADS").value_or(""), ',').front());
+    most = std::max(most, threads.value_or(0));
+  }
+  return {request.size(), most > 0 ? std::optional(most) : std::nullopt};
 }
 
 Result<> settle_directory(Program& program) {
@@ -76,6 +91,7 @@ class Launch {
   Request request_;
   std::string prefix_;
   std::vector<std::string> executables_;  // By program.
+  Placement placement_;
   Output output_;
 };
 
@@ -84,9 +100,15 @@ Result<> Launch::prepare() {
   for (Program& program : request_.programs) {
     auto executable = settle_directory(program).and_then([&] { return find_executable(program); });
     if (!executable) return Failure(executable.error());
-    program.environment.prepend("LD_LIBRARY_PATH",
-                                fmt::format("{0}/lib/weft/mpich:{0}/lib/weft/openmpi:{0}/lib", prefix_));
+    if (auto redirected = redirect(*executable, prefix_, program.environment); !redirected) return redirected;
     executables_.push_back(std::move(*executable));
+  }
+
+  auto placement = Placement::choose(request_.policy, demand_of(request_));
+  if (!placement) return Failure(placement.error());
+  placement_ = std::move(*placement);
+  for (int rank = 0; request_.report_bindings && rank < request_.size(); ++rank) {
+    Log{LogLevel::info}.info(placement_.describe(rank));
   }
   return {};
 }
@@ -115,9 +137,8 @@ Result<Verdict> Launch::run() {
 }
 
 Result<> Launch::start_ranks(Supervisor& supervisor, const Input& input) {
-  bootstrap::Place place{.size = request_.size(),
-                         .crowded = request_.size() > std::ssize(allowed_cpus()),
-                         .key = make_random<Key>()};
+  bootstrap::Place place{
+      .size = request_.size(), .crowded = placement_.is_crowded(), .key = make_random<Key>()};
   for (Program& program : request_.programs) {
     program.environment.set("WEFT_JOB", supervisor.job_name());
     for (const int end = place.rank + program.ranks; place.rank < end; ++place.rank) {
@@ -143,7 +164,8 @@ Result<Child> Launch::start_rank(const bootstrap::Place& place, const Input& inp
                   .environment = program.environment,
                   .directory = program.directory,
                   .streams = {place.rank == request_.input_rank ? input.for_reader() : input.for_others(),
-                              ends.output.get(), (ends.error ? ends.error : ends.output).get()}});
+                              ends.output.get(), (ends.error ? ends.error : ends.output).get()},
+                  .cpus = placement_.cpus_of(place.rank)});
   });
 }
 

@@ -1,0 +1,37 @@
+#include "cli/bench/results.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace weft::cli {
+namespace {
+
+double bandwidth(const BenchRow& row) { return row.rate * static_cast<double>(row.size); }
+
+}  // namespace
+
+std::string BenchResults::as_text() const {
+  std::string text =
+      fmt::format("Weft {}, two processes, link {}\n\n{:>12} {:>14} {:>16} {:>18}\n", WEFT_VERSION, link,
+                  "size (bytes)", "latency (us)", "rate (1000/s)", "bandwidth (MB/s)");
+  for (const BenchRow& row : rows) {
+    text += fmt::format("{:>12} {:>14.3f} {:>16.1f} {:>18.1f}\n", row.size, row.latency * 1e6, row.rate / 1e3,
+                        bandwidth(row) / 1e6);
+  }
+  return text + "\nThe data was checked, and is correct.\n";
+}
+
+std::string BenchResults::as_json() const {
+  using Json = nlohmann::ordered_json;
+  Json results = Json::array();
+  for (const BenchRow& row : rows) {
+    results.push_back({{"bytes", row.size},
+                       {"latency_us", row.latency * 1e6},
+                       {"messages_per_s", row.rate},
+                       {"bandwidth_mb_per_s", bandwidth(row) / 1e6}});
+  }
+  return Json{{"version", WEFT_VERSION}, {"link", link}, {"results", results}}.dump(2) + "\n";
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,154 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "base/settings.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "launch/environment.hpp"
+
+namespace weft::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Words operator+(Words front, const Words& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+/// A variable may hold a command of several words, such as "ccache gcc".
+Words words_of(std::string_view command) {
+  Words words;
+  for (const std::string_view word : split(command, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  return words;
+}
+
+Words find_compiler(Language language, const Settings& settings) {
+  const bool is_c = language == Language::c;
+  const launch::Environment environment(environ);
+  for (const std::string_view choice : {std::string_view(is_c ? settings.c_compiler : settings.cxx_compiler),
+                                        environment.get(is_c ? "MPICH_CC" : "MPICH_CXX").value_or(""),
+                                        environment.get(is_c ? "OMPI_CC" : "OMPI_CXX").value_or("")}) {
+    if (Words words = words_of(choice); !words.empty()) return words;
+  }
+  return {is_c ? "cc" : "c++"};
+}
+
+bool stops_before_linking(const Words& arguments) {
+  constexpr std::array<std::string_view, 6> stoppers{"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"};
+  return std::ranges::find_first_of(arguments, stoppers) != arguments.end();
+}
+
+/// With a library to link, `mpicc -v` would try to make a program of it.
+bool names_a_file(const Words& arguments) {
+  return std::ranges::any_of(arguments,
+                             [](const std::string& word) { return word == "-" || !word.starts_with('-'); });
+}
+
+/// For a shell. An option stays outside the quotes, which is the form that CMake's FindMPI reads.
+std::string quote(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("+,-./:=@_").find(letter) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  const std::size_t option = word.starts_with("-I") || word.starts_with("-L") ? 2 : 0;
+  std::string text = word.substr(0, option) + '"';
+  for (const char letter : word.substr(option)) {
+    if (std::string_view("\"$\\`").find(letter) != std::string_view::npos) text += '\\';
+    text += letter;
+  }
+  return text + '"';
+}
+
+int show(Words words) {
+  std::ranges::transform(words, words.begin(), quote);
+  fmt::print("{}\n", fmt::join(words, " "));
+  return 0;
+}
+
+/// The pieces of a compiler's command line.
+struct Recipe {
+  Words compiler;
+  std::string headers;
+  std::string libraries;
+  Words arguments;
+
+  [[nodiscard]] Words compile_flags() const { return {"-I" + headers}; }
+  /// The new tag is RUNPATH, which leaves LD_LIBRARY_PATH the last word.
+  [[nodiscard]] Words link_flags() const {
+    const bool splittable = libraries.find_first_of(", ") != std::string::npos;
+    const Words run_path =
+        splittable ? Words{"-Xlinker", "-rpath", "-Xlinker", libraries} : Words{"-Wl,-rpath," + libraries};
+    return Words{"-L" + libraries} + run_path + Words{"-Wl,--enable-new-dtags", "-lmpi_abi"};
+  }
+  [[nodiscard]] Words command(bool links) const {
+    return compiler + compile_flags() + arguments + (links ? link_flags() : Words());
+  }
+};
+
+/// The questions that build systems put to MPICH's wrappers and to Open MPI's.
+int answer(std::string_view question, const Recipe& recipe) {
+  if (question == "show" || question == "showme")
+    return show(recipe.command(!stops_before_linking(recipe.arguments)));
+  if (question == "compile-info" || question == "compile_info") return show(recipe.command(false));
+  if (question == "link-info" || question == "link_info") return show(recipe.command(true));
+  if (question == "showme:compile" || question == "show-compile-info") return show(recipe.compile_flags());
+  if (question == "showme:link" || question == "show-link-info") return show(recipe.link_flags());
+  if (question == "showme:command") return show(recipe.compiler);
+  if (question == "showme:incdirs") return show({recipe.headers});
+  if (question == "showme:libdirs") return show({recipe.libraries});
+  if (question == "showme:libs") return show({"mpi_abi"});
+  if (question == "showme:version") return show_version();
+  return report(
+      {Errc::invalid, fmt::format("-{} is not one of: -show, -compile-info, -link-info, -showme:compile, "
+                                  "-showme:link, -showme:command, -showme:incdirs, -showme:libdirs, "
+                                  "-showme:libs, -showme:version",
+                                  question)});
+}
+
+bool is_question(std::string_view name) {
+  constexpr std::array<std::string_view, 7> names{"show",          "compile-info", "compile_info",
+                                                  "link-info",     "link_info",    "show-compile-info",
+                                                  "show-link-info"};
+  return name.starts_with("showme") || std::ranges::count(names, name) != 0;
+}
+
+}  // namespace
+
+int compile(Language language, Arguments arguments) {
+  const auto settings = read_settings(environ);
+  if (!settings) return report(settings.error());
+  for (const std::string& warning : settings->warnings) Log{settings->log}.warning(warning);
+
+  const std::string prefix = install_prefix();
+  Recipe recipe{find_compiler(language, *settings), prefix + "/include", prefix + "/lib"};
+  const std::string_view chooser = language == Language::c ? "-cc=" : "-cxx=";
+  std::string_view question;
+  for (const std::string_view word : arguments) {
+    const std::size_t dashes = std::min(word.find_first_not_of('-'), word.size());
+    if (dashes != 0 && is_question(word.substr(dashes))) {
+      question = word.substr(dashes);
+    } else if (word.starts_with(chooser)) {
+      recipe.compiler = words_of(word.substr(chooser.size()));
+    } else {
+      recipe.arguments.emplace_back(word);
+    }
+  }
+  if (recipe.compiler.empty()) return report({Errc::invalid, fmt::format("{} names no compiler", chooser)});
+  if (!question.empty()) return answer(question, recipe);
+
+  const Words command =
+      recipe.command(names_a_file(recipe.arguments) && !stops_before_linking(recipe.arguments));
+  const std::string failure = fmt::format("cannot run the compiler '{}' ({} chooses another)",
+                                          command.front(), language == Language::c ? "WEFT_CC" : "WEFT_CXX");
+  ::execvp(command.front().c_str(), launch::pointers_to(command).data());
+  return report(fail_errno(failure).value());
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,55 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/bytes.hpp"
+#include "cli/bench/bench.hpp"
+#include "cli/commands.hpp"
+
+namespace weft::cli {
+
+int other_command(Arguments arguments) {
+  CLI::App weft("Weft: messages between processes, over whatever joins them.", "weft");
+  weft.set_version_flag("-V,--version", "Weft " WEFT_VERSION, "Show the version");
+  weft.set_help_flag("-h,--help", "Show this help");
+  weft.require_subcommand(0, 1);
+  weft.add_subcommand("run", "Run an MPI job; also called mpiexec and mpirun");
+
+  bool info_as_json = false;
+  CLI::App& info_command =
+      *weft.add_subcommand("info", "Show the links, their capabilities and every setting");
+  info_command.add_flag("--json", info_as_json, "Write JSON");
+
+  BenchOptions bench_options;
+  CLI::App& bench_command =
+      *weft.add_subcommand("bench", "Measure latency, rate and bandwidth between two processes");
+  bench_command.add_option("--sizes", bench_options.sizes, "Message sizes, such as 8,4K,1M")
+      ->delimiter(',')
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(std::size_t{0}, 1024 * mib).description(""))
+      ->type_name("SIZE,...");
+  bench_command.add_option("--time", bench_options.milliseconds, "Time to spend on each figure (default 40)")
+      ->check(CLI::Range(1, 3'600'000).description(""))
+      ->type_name("MILLISECONDS");
+  bench_command.add_option("--links", bench_options.links, "The links that may be used; sets WEFT_LINKS")
+      ->type_name("LINK,...");
+  bench_command.add_flag("--json", bench_options.as_json, "Write JSON");
+
+  if (!arguments.empty() && !arguments.front().starts_with('-') &&
+      weft.get_subcommands([&](CLI::App* command) { return command->check_name(arguments.front()); })
+          .empty()) {
+    return report({Errc::invalid, "'" + arguments.front() + "' is not one of: run, info, bench"});
+  }
+  try {
+    weft.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return weft.exit(error);
+    return report({Errc::invalid, error.what() + std::string(" (see `weft --help`)")});
+  }
+
+  if (info_command.parsed()) return info(info_as_json);
+  if (bench_command.parsed()) return bench(bench_options, arguments);
+  return weft.exit(CLI::CallForHelp());
+}
+
+}  // namespace weft::cli
