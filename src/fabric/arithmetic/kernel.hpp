@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::fabric {
+
+/// The numbers of these two enumerations index tables and are part of the wire format: add at the end.
+enum class Operator : std::uint8_t {
+  sum,
+  min,
+  max,
+  prod,
+  band,
+  bor,
+  bxor,
+  land,
+  lor,
+  lxor,
+  minloc,
+  maxloc,
+  replace,
+  no_op,
+};
+
+/// How a value lies in memory. A pair is a C structure of a value and an index.
+enum class Element : std::uint8_t {
+  int8,
+  int16,
+  int32,
+  int64,
+  int128,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  uint128,
+  brain_float,
+  float16,
+  float32,
+  float64,
+  float128,
+  long_double,
+  complex_float16,
+  complex_float32,
+  complex_float64,
+  complex_float128,
+  complex_long_double,
+  pair_int16_int32,
+  pair_int32_int32,
+  pair_int64_int32,
+  pair_float32_int32,
+  pair_float64_int32,
+  pair_long_double_int32,
+  pair_float32_float32,
+  pair_float64_float64,
+};
+
+/// out[i] = left[i] op right[i], for `count` elements that lie stride_of() apart, at any alignment.
+/// `out` is one of the other two or overlaps neither, and a pair's padding is not touched.
+/// The result has the same bits whatever the count, alignment and instruction set.
+/// `replace` gives `left`, and `no_op` gives `right`.
+using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte* out,
+                        std::size_t count) noexcept;
+
+/// Null if the operator is not defined for the element, or a number is out of range, as a peer's may be.
+[[nodiscard]] Kernel find_kernel(Operator op, Element element) noexcept;
+
+/// From an element's first byte to its last, without the padding after a pair. Zero if it is out of range.
+[[nodiscard]] std::size_t size_of(Element element) noexcept;
+[[nodiscard]] std::size_t stride_of(Element element) noexcept;
+
+}  // namespace weft::fabric
