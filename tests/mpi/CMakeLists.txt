@@ -1,2 +1,4 @@
+include(${PROJECT_SOURCE_DIR}/cmake/MpiPrograms.cmake)
+
 add_subdirectory(datatype)
 add_subdirectory(reduction)

@@ -1,0 +1,56 @@
+#include "mpi/abi/entry/call.hpp"
+
+#include <new>
+#include <stdexcept>
+
+#include "mpi/abi/entry/handles.hpp"
+#include "mpi/abi/entry/numbering.hpp"
+#include "mpi/errors/errhandler.hpp"
+
+namespace weft::mpi::abi {
+namespace {
+
+int report(const Problem& problem, CallId call, Subject subject) {
+  if (!subject.has_handler) return our_error(static_cast<int>(problem.error_class));
+  const std::string_view name = &call_names[static_cast<std::size_t>(call) - 1];
+  // Outside MPI_Init and MPI_Finalize no communicator exists, so none has a say.
+  const bool asks_subject = !problem.subject && process.phase == Phase::running;
+  return our_error(
+      handle_problem(problem, name, asks_subject ? find_object(subject.kind, subject.bits) : nullptr));
+}
+
+Problem current_problem() {
+  try {
+    throw;
+  } catch (Problem& problem) {
+    return std::move(problem);
+  } catch (const std::bad_alloc&) {
+    return {ErrorClass::no_mem, "out of memory"};
+  } catch (const std::length_error&) {
+    return {ErrorClass::no_mem, "out of memory"};
+  }
+}
+
+}  // namespace
+
+void reject_phase() {
+  raise(ErrorClass::other, process.phase == Phase::not_started ? "it was called before MPI_Init"
+                                                               : "it was called after MPI_Finalize");
+}
+
+void start_mpi(ThreadLevel required) {
+  if (process.phase == Phase::not_started) {
+    quick_datatypes.fill();
+    quick_ops.fill();
+  }
+  initialize(required, call_names);
+}
+
+int report_exception(CallId call, Subject subject) { return report(current_problem(), call, subject); }
+
+int report_unsupported(CallId call, Subject subject) {
+  return report({ErrorClass::unsupported_operation, "this version of Weft does not provide the call"}, call,
+                subject);
+}
+
+}  // namespace weft::mpi::abi

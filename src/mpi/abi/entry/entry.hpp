@@ -1,0 +1,23 @@
+#pragma once
+
+// All that the bodies in table/calls can use.
+#include "mpi/abi/entry/buffers.hpp"
+#include "mpi/abi/entry/call.hpp"
+#include "mpi/abi/entry/callbacks.hpp"
+#include "mpi/abi/entry/handles.hpp"
+#include "mpi/abi/entry/identity.hpp"
+#include "mpi/abi/entry/keyvals.hpp"
+#include "mpi/abi/entry/numbering.hpp"
+#include "mpi/abi/entry/requests.hpp"
+#include "mpi/abi/entry/type_arguments.hpp"
+#include "mpi/abi/entry/values.hpp"
+#include "mpi/collective/collectives.hpp"
+#include "mpi/communicator/constructors.hpp"
+#include "mpi/datatype/constructors.hpp"
+#include "mpi/datatype/elements.hpp"
+#include "mpi/datatype/packing.hpp"
+#include "mpi/environment/queries.hpp"
+#include "mpi/errors/codes.hpp"
+#include "mpi/pt2pt/completion.hpp"
+#include "mpi/pt2pt/messages.hpp"
+#include "mpi/topology/topology.hpp"

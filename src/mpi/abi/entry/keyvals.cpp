@@ -1,0 +1,63 @@
+#include "mpi/abi/entry/keyvals.hpp"
+
+#include <algorithm>
+
+#include "families.hpp"
+#include "mpi/common/problem.hpp"
+
+namespace weft::mpi::abi {
+namespace {
+
+const Choice* find_predefined_key(int key) noexcept {
+  const auto* found = std::ranges::find(family::predefined_key, key, &Choice::ours);
+  return found == family::predefined_key.end() ? nullptr : found;
+}
+
+void* predefined_value(const Object& owner, const Choice& key, const char* name) {
+  if (owner.kind() != Kind::comm || key.standard > static_cast<int>(PredefinedKey::universe_size)) {
+    reject(ErrorClass::keyval, name, key.name, "that key is for another kind of object");
+  }
+  return predefined_attribute(
+      static_cast<PredefinedKey>(key.standard),
+      {.any_source = MPI_ANY_SOURCE, .proc_null = MPI_PROC_NULL, .last_code = MPI_ERR_LASTCODE});
+}
+
+}  // namespace
+
+bool get_attribute(const Object& owner, const Attributes& attributes, AnyKeyval key, void*& value) {
+  const std::optional<void*> found = key.made != nullptr ? attributes.get(owner, *key.made)
+                                                         : predefined_value(owner, *key.predefined, key.name);
+  if (found) value = *found;
+  return found.has_value();
+}
+
+KeyvalResult& KeyvalResult::operator=(const Ref<Keyval>& key) {
+  *to_ = static_cast<int>(key->handle());
+  key->give_to_program();
+  return *this;
+}
+
+void HeldKeyval::release(Kind owner) {
+  const Keyval& key = from::keyval({*key_, name_});
+  key.require_owner(owner);
+  if (!key.take_from_program()) reject(ErrorClass::keyval, name_, *key_, "that key was already freed");
+  *key_ = MPI_KEYVAL_INVALID;
+}
+
+const Keyval& from::keyval(Given<int> key) {
+  if (const Object* made = Object::find(Kind::keyval, bits_of(key.value)))
+    return static_cast<const Keyval&>(*made);
+  if (const Choice* predefined = find_predefined_key(key.value)) {
+    reject(ErrorClass::keyval, key.name, predefined->name, "a predefined attribute can only be read");
+  }
+  reject(ErrorClass::keyval, key.name,
+         key.value == MPI_KEYVAL_INVALID ? "MPI_KEYVAL_INVALID" : std::to_string(key.value),
+         "it must be an attribute key");
+}
+
+AnyKeyval from::any_keyval(Given<int> key) {
+  const Choice* predefined = find_predefined_key(key.value);
+  return {predefined, predefined == nullptr ? &keyval(key) : nullptr, key.name};
+}
+
+}  // namespace weft::mpi::abi
