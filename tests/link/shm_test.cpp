@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "link/rig.hpp"
 #include "link/shm/shm_link.hpp"
 
@@ -60,6 +62,23 @@ TEST_F(Shm, RingsAndBlocksComeBackFromPeersThatWereDropped) {
     at_hub->connection->drop();
     rig.until([side = at_visitor] { return side->end.has_value(); });
   }
+}
+
+TEST_F(Shm, ADropWaitsForACopyThatIsWritingToUs) {
+  const auto [ours, theirs] = rig.connect(hub, rig.add());
+  const Blob source = payload(1, 32 * mib);
+  Blob target(source.size());
+  const auto has_come = [&](std::size_t at) {
+    return static_cast<const volatile std::byte&>(target[at]) == source[at];
+  };
+  ASSERT_FALSE(has_come(0) || has_come(source.size() - 1));
+
+  const std::jthread peer([&, connection = theirs->connection] {
+    EXPECT_TRUE(connection->copy_to(std::bit_cast<std::uint64_t>(target.data()), source));
+  });
+  while (!has_come(0)) std::this_thread::yield();
+  ours->connection->drop();
+  EXPECT_TRUE(has_come(source.size() - 1));
 }
 
 TEST_F(Shm, PretendHostsDoNotReachEachOther) {
