@@ -80,7 +80,7 @@ TEST(List, KeepsTheOrderOfAVectorWhereverItemsLeave) {
       model.push_back(item);
     }
     std::vector<Item*> walked;
-    for (Item* next = list.front(); next != nullptr; next = list.after(*next)) walked.push_back(next);
+    for (Item* next = list.front(); next != nullptr; next = next->hook.next) walked.push_back(next);
     ASSERT_EQ(walked, model) << "step " << step;
   }
 }

@@ -346,19 +346,19 @@ class KilledPeer : public testing::Test {
   void start(const std::string& link, bool forks) {
     std::array<int, 2> ends{};
     ASSERT_EQ(::socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()), 0);
-    lifeline.reset(ends[0]);
+    lifeline_.reset(ends[0]);
     Fd theirs(ends[1]);
-    process = ::fork();
-    ASSERT_GE(process, 0);
-    if (process == 0) {
-      lifeline.reset();
+    process_ = ::fork();
+    ASSERT_GE(process_, 0);
+    if (process_ == 0) {
+      lifeline_.reset();
       act_as_peer(link, forks, theirs);
     }
     theirs.reset();
     engine = make_engine({.links = {link}});
-    peer = engine->add_peer(Address::parse(hear(lifeline)).value());
+    peer = engine->add_peer(Address::parse(hear(lifeline_)).value());
     ASSERT_EQ(send(*engine, peer, 0, 8, SendMode::synchronous), Errc::ok);
-    ASSERT_FALSE(hear(lifeline).empty());
+    ASSERT_FALSE(hear(lifeline_).empty());
     ASSERT_EQ(engine->link_to(peer), link);
   }
 
@@ -368,8 +368,8 @@ class KilledPeer : public testing::Test {
     engine->post(pending);
     std::jthread killer([&] {
       std::this_thread::sleep_for(until_asleep);
-      ::kill(process, SIGKILL);
-      ::waitpid(process, nullptr, 0);
+      ::kill(process_, SIGKILL);
+      ::waitpid(process_, nullptr, 0);
       after_death();
     });
     EXPECT_EQ(receive(*engine, peer, 1, 8), Errc::peer_failed);
@@ -399,8 +399,8 @@ class KilledPeer : public testing::Test {
     ::_exit(0);
   }
 
-  Fd lifeline;
-  pid_t process = 0;
+  Fd lifeline_;
+  pid_t process_ = 0;
 };
 
 TEST_F(KilledPeer, FailsOperationsOverSharedMemory) {

@@ -201,7 +201,7 @@ TEST(Credit, BoundsWhatAReceiverHoldsAndComesBackWhole) {
   constexpr std::size_t messages = 300;
   constexpr std::size_t size = 512;
   for (int round = 0; round < 3; ++round) {
-    std::vector<const Sent*> sent;
+    std::deque<const Sent*> sent;
     for (std::size_t tag = 0; tag < messages; ++tag)
       sent.push_back(&cluster.send(0, 1, {.size = size, .tag = tag}));
     cluster.settle();

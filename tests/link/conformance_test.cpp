@@ -157,16 +157,15 @@ TEST_P(LinkBetweenTwo, CloseDeliversAllEvenWithFramesUnread) {
 }
 
 TEST_P(LinkBetweenTwo, CloseDeliversAllWhenBothCloseAtOnce) {
-  const std::size_t size = largest;
-  const std::size_t count = Rig::fill(near, size);
+  there.is_stopped = true;
+  const std::size_t count = rig.fill_to_the_brim(near, largest);
   ASSERT_TRUE(far.try_send(payload(0, 3)));
   near.connection->close();
   far.connection->close();
-  there.is_stopped = true;
   rig.idle();
   there.is_stopped = false;
   rig.until([&] { return near.end && far.end; });
-  EXPECT_TRUE(heard_the_filling(far, count, size));
+  EXPECT_TRUE(heard_the_filling(far, count, largest));
   EXPECT_TRUE(heard_the_filling(near, 1, 3));
 }
 
@@ -223,10 +222,7 @@ TEST_P(LinkBetweenTwo, AnArmedLinkIsWokenByAFrameAndNotBefore) {
 
 TEST_P(LinkBetweenTwo, AnArmedLinkIsWokenByRoom) {
   there.is_stopped = true;
-  do {
-    Rig::fill(near, largest);
-    rig.idle();
-  } while (near.try_send(payload(0, largest)));
+  rig.fill_to_the_brim(near, largest);
   here.link->arm(true);
   here.is_stopped = true;
   there.is_stopped = false;

@@ -121,12 +121,19 @@ void Rig::send(const Side& from, Bytes frame, Delivery delivery) {
   until([&] { return from.try_send(frame, delivery); });
 }
 
-std::size_t Rig::fill(const Side& from, std::size_t size) {
-  std::size_t count = 0;
+std::size_t Rig::fill(const Side& from, std::size_t size, std::size_t first) {
+  std::size_t count = first;
   for (; from.try_send(sim::payload(count, size), Delivery::may_gather); ++count) {
     if (count * size > 128 * mib) throw std::runtime_error("the link never says that it is full");
   }
   return count;
+}
+
+std::size_t Rig::fill_to_the_brim(const Side& from, std::size_t size) {
+  for (std::size_t count = 0;; idle()) {
+    const std::size_t before = std::exchange(count, fill(from, size, count));
+    if (count == before) return count;
+  }
 }
 
 bool heard_the_filling(const Side& side, std::size_t count, std::size_t size) {

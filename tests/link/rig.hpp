@@ -66,8 +66,10 @@ class Rig : Pinned {
   std::pair<Side*, Side*> connect(Station& dialler, Station& listener);
   /// Waits for room.
   void send(const Side& from, Bytes frame, Delivery delivery = Delivery::now);
-  /// Sends payloads of `size` bytes, seeded from zero up, until the link is full. Returns how many.
-  static std::size_t fill(const Side& from, std::size_t size);
+  /// Sends payloads of `size` bytes, seeded from `first` up, until the link is full. Returns the next seed.
+  static std::size_t fill(const Side& from, std::size_t size, std::size_t first = 0);
+  /// The same, until the kernel's buffers are full too. The other station must be stopped.
+  std::size_t fill_to_the_brim(const Side& from, std::size_t size);
 
  private:
   void turn();
