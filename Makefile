@@ -41,7 +41,7 @@ bench-peers: ## Install Debian's MPIs, and newer ones from conda-forge in PEERS
 lint: ## Check the layers, the format, and all C++, Python and shell code
 	@scripts/install-packages.sh build test lint
 	@$(configure) -DWEFT_TESTS=ON
-	@cmake --build $(BUILD) --parallel $(JOBS) --target src/all
+	@cmake --build $(BUILD) --parallel $(JOBS) --target mpi_generated
 	scripts/lint.sh $(BUILD)
 
 clean: ## Remove the build folders
