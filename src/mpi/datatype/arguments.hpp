@@ -46,6 +46,7 @@ class Arguments {
   }
   template <class T>
   static void append(std::vector<T>& list, Numbers values) {
+    list.reserve(list.size() + values.size());
     for (std::size_t index = 0; index < values.size(); ++index) append(list, values[index]);
   }
 

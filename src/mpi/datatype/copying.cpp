@@ -15,26 +15,34 @@ struct Strided {
   Byte* operator[](Count index) const noexcept { return first + index * stride; }
 };
 
-using Target = Strided<std::byte>;
-using Source = Strided<const std::byte>;
+template <class Byte>
+struct Listed {
+  Byte* base;
+  const Aint* offsets;
 
-template <std::size_t Size>
+  Byte* operator[](Count index) const noexcept { return Datatype::displace(base, offsets[index]); }
+};
+
+template <std::size_t Size, class Target, class Source>
 void copy_exactly(Target to, Source from, Count count) noexcept {
 #pragma GCC unroll 4
   for (Count index = 0; index < count; ++index) std::memcpy(to[index], from[index], Size);
 }
 
 /// For blocks of between `Half` and twice as many bytes, as two moves that overlap.
-template <std::size_t Half>
+template <std::size_t Half, class Target, class Source>
 void copy_ends(Target to, Source from, Count size, Count count) noexcept {
   const auto second = static_cast<std::size_t>(size) - Half;
   for (Count index = 0; index < count; ++index) {
-    std::memcpy(to[index], from[index], Half);
-    std::memcpy(to[index] + second, from[index] + second, Half);
+    std::byte* target = to[index];
+    const std::byte* source = from[index];
+    std::memcpy(target, source, Half);
+    std::memcpy(target + second, source + second, Half);
   }
 }
 
-void copy_blocks(Target to, Source from, Count size, Count count) noexcept {
+template <class Target, class Source>
+[[gnu::noinline]] void copy_blocks(Target to, Source from, Count size, Count count) noexcept {
   switch (size) {
     case 1:
       return copy_exactly<1>(to, from, count);
@@ -69,9 +77,28 @@ class Copier {
       packed_ = copy_leaf(loop, at, passes, packed_);
     } else if (loop.body->is_record && passes >= 4) {
       copy_records(loop, at, passes);
+    } else if (!loop.body->table.empty()) {
+      for (Count pass = 0; pass < passes; ++pass) by_table(*loop.body, at + pass * loop.stride, 0, loop.size);
     } else {
       for (Count pass = 0; pass < passes; ++pass) copy_body(*loop.body, at + pass * loop.stride);
     }
+    return true;
+  }
+
+  /// Moves any part of one pass.
+  bool by_table(const LoopBody& body, Aint at, Count first, Count size) noexcept {
+    PackedByte* packed = std::exchange(packed_, packed_ + size);
+    const Aint* next = &body.table[first / body.unit];
+    if (const Count skipped = first % body.unit; skipped != 0) {
+      const Count taken = std::min(size, body.unit - skipped);
+      move(memory(at + *next++ + skipped), packed, taken);
+      packed += taken;
+      size -= taken;
+    }
+    const Count whole = size / body.unit;
+    move(Listed<MemoryByte>{memory(at), next}, {packed, body.unit}, body.unit, whole);
+    if (const Count rest = size % body.unit; rest != 0)
+      move(memory(at + next[whole]), packed + size - rest, rest);
     return true;
   }
 
@@ -88,7 +115,8 @@ class Copier {
     }
   }
 
-  static void move(Strided<MemoryByte> memory, Strided<PackedByte> packed, Count size, Count count) noexcept {
+  template <class Blocks>
+  static void move(Blocks memory, Strided<PackedByte> packed, Count size, Count count) noexcept {
     if constexpr (gathers) {
       copy_blocks(packed, memory, size, count);
     } else {
@@ -99,12 +127,10 @@ class Copier {
   [[gnu::always_inline]] PackedByte* copy_leaf(const Loop& loop, Aint at, Count passes,
                                                PackedByte* packed) const noexcept {
     const Count size = loop.size;
-    if (passes > 2) {
-      move({memory(at), loop.stride}, {packed, size}, size, passes);
-    } else {
-      // Any two equal blocks make a loop, so an irregular list is full of these.
+    if (passes == 1) {
       move(memory(at), packed, size);
-      if (passes == 2) move(memory(at + loop.stride), packed + size, size);
+    } else {
+      move(Strided<MemoryByte>{memory(at), loop.stride}, {packed, size}, size, passes);
     }
     return packed + size * passes;
   }
@@ -131,7 +157,8 @@ class Copier {
       PackedByte* column = packed_;
       for (const Loop& member : loop.body->loops) {
         for (Count block = 0; block < member.count; ++block, column += member.size) {
-          move({memory(at + done * loop.stride + member.offset + block * member.stride), loop.stride},
+          move(Strided<MemoryByte>{memory(at + done * loop.stride + member.offset + block * member.stride),
+                                   loop.stride},
                {column, loop.size}, member.size, records);
         }
       }

@@ -92,7 +92,7 @@ constexpr Datatype::Datatype(TypeId id) noexcept
   is_dense_ = measures_.size == measures_.extent;
 }
 
-constinit Datatype::Table Datatype::table_{std::make_index_sequence<type_id_count>()};
+constinit Datatype::Table Datatype::table{std::make_index_sequence<type_id_count>()};
 
 // Compiling now, not at commit, leaves nothing to change in a type that threads may share as an old type.
 Datatype::Datatype(Definition&& definition) : Object(object_kind), measures_(measure(definition)) {

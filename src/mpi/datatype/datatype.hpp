@@ -92,7 +92,7 @@ class Datatype final : public Object {
   [[nodiscard]] fabric::Buffer scattered_buffer(std::byte* base, Count count) const noexcept;
   [[nodiscard]] Annotations& annotations() const;
 
-  [[gnu::visibility("hidden")]] static constinit Table table_;
+  [[gnu::visibility("hidden")]] static constinit Table table;
 
   bool is_committed_ = false;
   bool is_dense_ = false;
@@ -113,7 +113,7 @@ union Datatype::Table {
 };
 
 inline Datatype& Datatype::predefined(TypeId id) noexcept {
-  return table_.types[static_cast<std::size_t>(id)];
+  return table.types[static_cast<std::size_t>(id)];
 }
 
 /// MPI_Type_dup, which copies the attributes.

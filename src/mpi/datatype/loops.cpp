@@ -1,6 +1,7 @@
 #include "mpi/datatype/loops.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "mpi/datatype/definition.hpp"
 
@@ -61,6 +62,33 @@ class Sequence {
   Loop open_;  ///< The last so far, which may still grow.
 };
 
+bool is_record(std::span<const Loop> leaves) noexcept {
+  constexpr Count most_members = 16;
+  constexpr Count longest_member = 64;
+  Count members = 0;
+  return std::ranges::all_of(leaves, [&](const Loop& leaf) {
+    members += leaf.count;
+    return members <= most_members && leaf.size <= longest_member;
+  });
+}
+
+void tabulate_if_worthwhile(LoopBody& body, Count size) {
+  constexpr Count entries_as_slow_as_a_loop = 12;
+  Count unit = 0;
+  for (const Loop& leaf : body.loops) {
+    if (leaf.size != unit) unit = std::gcd(unit, leaf.size);
+  }
+  if (size / unit > entries_as_slow_as_a_loop * std::ssize(body.loops)) return;
+  body.unit = unit;
+  body.table.reserve(size / unit);
+  for (const Loop& leaf : body.loops) {
+    for (Count pass = 0; pass < leaf.count; ++pass) {
+      for (Count byte = 0; byte < leaf.size; byte += unit)
+        body.table.push_back(leaf.offset + pass * leaf.stride + byte);
+    }
+  }
+}
+
 }  // namespace
 
 void LoopLayout::compile(std::span<const Part> parts, Aint extent) {
@@ -95,19 +123,17 @@ Loop LoopLayout::repeat(Loop loop, Count count, Aint stride) {
 }
 
 Loop LoopLayout::enclose(std::vector<Loop> loops) {
-  constexpr Count longest_column = 64;
+  LoopBody& body = bodies_.emplace_front(LoopBody{std::move(loops)});
   Count size = 0;
-  Count blocks = 0;
-  for (Loop& loop : loops) {
+  for (Loop& loop : body.loops) {
     loop.start = size;
     size += loop.size * loop.count;
-    blocks += loop.count;
   }
-  const bool is_record = blocks <= LoopBody::most_columns && std::ranges::all_of(loops, [](const Loop& loop) {
-                           return loop.body == nullptr && loop.size <= longest_column;
-                         });
-  bodies_.push_front({std::move(loops), is_record});
-  return {.size = size, .body = &bodies_.front()};
+  if (std::ranges::none_of(body.loops, [](const Loop& loop) { return loop.body != nullptr; })) {
+    body.is_record = is_record(body.loops);
+    if (!body.is_record) tabulate_if_worthwhile(body, size);
+  }
+  return {.size = size, .body = &body};
 }
 
 }  // namespace weft::mpi

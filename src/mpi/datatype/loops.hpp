@@ -27,12 +27,14 @@ struct Loop {
 };
 
 struct LoopBody {
-  static constexpr Count most_columns = 16;
-
   std::vector<Loop> loops;
-  /// Whether it is at most `most_columns` short blocks, as a struct usually is. Many passes over such a body
+  /// Whether it is a few short blocks, as a struct usually is. Many passes over such a body
   /// are copied a member at a time.
   bool is_record = false;
+  /// If it is many short blocks in no pattern, as a mesh's boundary is: the offset of every `unit` bytes.
+  /// Copying by this table takes no branch for each block.
+  std::vector<Aint> table;
+  Count unit = 0;
 };
 
 /// A type map compiled to loops. They take room in proportion to the constructor's arguments, not to the

@@ -13,6 +13,9 @@ bool walk(const Loop& loop, Aint origin, Count first, Count size, Visit& visit);
 template <class Visit>
 bool walk_pass(const Loop& loop, Aint at, Count first, Count size, Visit& visit) {
   if (loop.body == nullptr) return visit(Loop{.size = size}, at + first, 1);
+  if constexpr (requires { &Visit::by_table; }) {
+    if (!loop.body->table.empty()) return visit.by_table(*loop.body, at, first, size);
+  }
   auto inner = std::ranges::upper_bound(loop.body->loops, first, {}, &Loop::start) - 1;
   for (first -= inner->start; size > 0; first = 0, ++inner) {
     const Count taken = std::min(size, inner->size * inner->count - first);

@@ -39,7 +39,7 @@ void call_program(const UserFunction& user, const Datatype& type, const std::byt
 
 }  // namespace
 
-constinit Op::Table Op::table_{std::make_index_sequence<op_id_count>()};
+constinit Op::Table Op::table{std::make_index_sequence<op_id_count>()};
 
 std::string_view Op::name() const noexcept {
   static constexpr std::array<std::string_view, op_id_count> names{

@@ -39,7 +39,7 @@ class Op final : public Object {
 
  private:
   union Table;
-  [[gnu::visibility("hidden")]] static constinit Table table_;
+  [[gnu::visibility("hidden")]] static constinit Table table;
 
   bool is_commutative_;
   UserFunction function_;
@@ -54,7 +54,7 @@ union Op::Table {
   std::array<Op, op_id_count> ops;
 };
 
-inline Op& Op::predefined(OpId id) noexcept { return table_.ops[static_cast<std::size_t>(id)]; }
+inline Op& Op::predefined(OpId id) noexcept { return table.ops[static_cast<std::size_t>(id)]; }
 
 /// An operation on one datatype. It is valid while both live.
 class Reducer {
