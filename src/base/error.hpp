@@ -20,7 +20,9 @@ enum class Errc : std::uint8_t {
   denied,       ///< Another user, or another key.
   invalid,      ///< A bad argument or setting.
   no_memory,
-  system,  ///< A system call failed.
+  system,        ///< A system call failed.
+  stale_key,     ///< The peer has no such region, or no longer.
+  out_of_range,  ///< The access does not lie inside the region.
 };
 
 struct Error {

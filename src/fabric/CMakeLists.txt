@@ -3,4 +3,5 @@ weft_library(fabric
           matching/arrival_queue.cpp matching/posted_queue.cpp
           progress/helper.cpp progress/progress.cpp progress/waiter.cpp
           protocol/inbox.cpp protocol/outbox.cpp protocol/peer.cpp
+          remote/initiator.cpp remote/regions.cpp remote/responder.cpp remote/span.cpp remote/update.cpp
   USES weft_link weft_link_self weft_link_shm weft_link_tcp)

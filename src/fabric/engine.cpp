@@ -116,6 +116,48 @@ void Engine::post_claimed(Arrival& message, Receive& receive) {
   peers_.find(message.peer)->inbox().hand_over(message, receive);
 }
 
+Result<RemoteRegion> Engine::expose(MutableBytes memory, const RegionOptions& options) {
+  Region* region = exchange_.regions.add(memory, options);
+  if (region == nullptr) return fail(Errc::no_memory, "too many regions are exposed");
+  const bool needs_engine = options.is_sparse || options.is_watchable || options.guard != nullptr;
+  if (link::Link* link = native_link(); link != nullptr && !needs_engine) {
+    region->native_key = link->register_memory(memory, options.is_writable);
+  }
+  return RemoteRegion{region->key(), options.is_sparse ? UINT64_MAX : memory.size(), region->native_key};
+}
+
+bool Engine::withdraw(RegionKey key) {
+  Region* region = exchange_.regions.find(key);
+  if (region == nullptr) return false;
+  if (region->native_key != 0) native_link()->deregister_memory(region->native_key);
+  region->refuse_watches();
+  exchange_.regions.remove(*region);
+  return true;
+}
+
+bool Engine::attach(RegionKey key, MutableBytes range) {
+  Region* region = exchange_.regions.find(key);
+  return region != nullptr && region->options().is_sparse && region->attach(range);
+}
+
+bool Engine::detach(RegionKey key, const void* start) {
+  Region* region = exchange_.regions.find(key);
+  return region != nullptr && region->detach(start);
+}
+
+link::Link* Engine::native_link() const noexcept {
+  const auto found = std::ranges::find_if(links_, [](const auto& link) {
+    const link::Capabilities can = link->capabilities();
+    return can.native_put || can.native_get || can.native_atomics;
+  });
+  return found != links_.end() ? found->get() : nullptr;
+}
+
+void Engine::post(Access& access) {
+  access.done.store(false, std::memory_order_relaxed);
+  peers_.use(access.peer).initiator().post(access);
+}
+
 void Engine::wake(PeerId peer) {
   peers_.use(peer).outbox().send_control({.kind = FrameKind::wake});
   flush();

@@ -23,8 +23,8 @@ struct EngineOptions {
   std::optional<link::EngineId> id;
 };
 
-/// Sends and receives matched messages, over any link. An engine has no globals, so a process may have
-/// several.
+/// Sends and receives matched messages, and reaches peers' memory, over any link. An engine has no globals,
+/// so a process may have several.
 ///
 /// Any thread may use it, through an Entry. A function that takes the entry may release it for a while,
 /// and runs callbacks. The others need it held too, unless they say otherwise, and never release it.
@@ -83,6 +83,23 @@ class Engine : Pinned {
   [[nodiscard]] Arrival* claim(const Pattern& pattern);
   void post_claimed(Arrival& message, Receive& receive);
 
+  /// Lets peers reach `memory` until it is withdrawn. It fails only if a million regions are exposed.
+  [[nodiscard]] Result<RemoteRegion> expose(MutableBytes memory, const RegionOptions& options = {});
+  /// No peer touches the memory after this. False if there is no such region.
+  bool withdraw(RegionKey key);
+  /// For a sparse region. False if the range overlaps another, or if none starts there.
+  [[nodiscard]] bool attach(RegionKey key, MutableBytes range);
+  [[nodiscard]] bool detach(RegionKey key, const void* start);
+
+  /// A short, unconfirmed put with no operation. False means that nothing happened: post an Access instead.
+  [[nodiscard]] bool try_put(PeerId to, const RemoteRegion& region, std::uint64_t offset,
+                             const Buffer& data) noexcept {
+    Peer* peer = peers_.find(to);
+    return peer != nullptr && peer->initiator().try_put(region, offset, data);
+  }
+  /// The access may be done on return. What it sends may wait for company until the next flush().
+  void post(Access& access);
+
   /// Does what can be done without waiting. Returns whether that was anything.
   bool progress(Entry& entry) { return progress_.step(entry); }
   /// Also looks for new connections and deaths, which a helper thread otherwise arranges for.
@@ -137,6 +154,7 @@ class Engine : Pinned {
   Engine(const EngineOptions& options, link::EngineId id, Poller poller, Bell bell);
 
   void make_links(const EngineOptions& options);
+  [[nodiscard]] link::Link* native_link() const noexcept;
   void match_or_queue(Receive& receive);
   void fail_posted_receives();
 

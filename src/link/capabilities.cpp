@@ -13,7 +13,10 @@ void encode(const Capabilities& capabilities, WireWriter& out) {
       .put(capabilities.eager_limit)
       .put(capabilities.eager_credit)
       .put<std::uint8_t>(capabilities.direct_copy ? 1 : 0)
-      .put<std::uint8_t>(capabilities.shares_memory ? 1 : 0);
+      .put<std::uint8_t>(capabilities.shares_memory ? 1 : 0)
+      .put<std::uint8_t>(capabilities.native_put ? 1 : 0)
+      .put<std::uint8_t>(capabilities.native_get ? 1 : 0)
+      .put<std::uint8_t>(capabilities.native_atomics ? 1 : 0);
   out.put_sized(record.bytes());
 }
 
@@ -26,6 +29,9 @@ Result<Capabilities> decode_capabilities(WireReader& in) {
   result.eager_credit = record.get_or(result.eager_credit);
   result.direct_copy = record.get_or<std::uint8_t>(0) != 0;
   result.shares_memory = record.get_or<std::uint8_t>(0) != 0;
+  result.native_put = record.get_or<std::uint8_t>(0) != 0;
+  result.native_get = record.get_or<std::uint8_t>(0) != 0;
+  result.native_atomics = record.get_or<std::uint8_t>(0) != 0;
 
   if (!in.ok() || !record.ok()) return fail(Errc::bad_frame, "the capability record is cut short");
   if (result.max_frame < smallest_max_frame) {
@@ -42,6 +48,9 @@ Capabilities negotiate(const Capabilities& one, const Capabilities& other) noexc
       .eager_credit = std::min(one.eager_credit, other.eager_credit),
       .direct_copy = one.direct_copy && other.direct_copy,
       .shares_memory = one.shares_memory && other.shares_memory,
+      .native_put = one.native_put && other.native_put,
+      .native_get = one.native_get && other.native_get,
+      .native_atomics = one.native_atomics && other.native_atomics,
   };
 }
 

@@ -24,6 +24,10 @@ struct Capabilities {
   bool direct_copy = false;
   /// Connection::share() works.
   bool shares_memory = false;
+  /// What Connection::start_native() can do.
+  bool native_put = false;
+  bool native_get = false;
+  bool native_atomics = false;
 
   friend bool operator==(const Capabilities&, const Capabilities&) = default;
 };

@@ -28,6 +28,20 @@ inline constexpr std::size_t aligned_header = 24;
 enum class Delivery : std::uint8_t {
   now,
   may_gather,  ///< May wait for company until the next flush or Link::poll().
+  held,        ///< Should wait so, even if it is the first: more is sure to follow.
+};
+
+/// What a link does to a peer's registered memory by itself, if its capabilities say so.
+struct NativeAccess {
+  /// `add` and `compare_swap` work on a 64-bit word, atomically also towards the peer's processors.
+  enum class Kind : std::uint8_t { put, get, add, compare_swap };
+
+  Kind kind;
+  std::uint64_t key;  ///< From the peer's Link::register_memory().
+  std::uint64_t offset;
+  std::uint64_t size;
+  const std::byte* source;  ///< For `compare_swap`, the new word and then the expected one.
+  std::byte* result;        ///< Null for a `put`, and may be for an `add`.
 };
 
 /// Where one connection's traffic goes.
@@ -42,6 +56,9 @@ class Receiver {
   virtual std::byte* on_body(Bytes frame, std::size_t size) = 0;
   /// That body is in place. Nothing else is delivered in between.
   virtual void on_body_landed() = 0;
+
+  /// The oldest native access has taken effect, or was refused, as with `stale_key`, and has changed nothing.
+  virtual void on_native_done(Errc /*outcome*/) {}
 
   /// The peer called share(). This is not ordered with frames.
   virtual void on_memory(std::uint64_t name, Fd memory) = 0;
@@ -75,6 +92,10 @@ class Connection : Pinned {
     return false;
   }
   [[nodiscard]] virtual bool copy_to(std::uint64_t /*address*/, Bytes /*from*/) noexcept { return false; }
+
+  /// False if the link is full. Native accesses take effect in order, but are not ordered with frames.
+  /// The buffers stay alive until Receiver::on_native_done(), or the connection's end.
+  [[nodiscard]] virtual bool start_native(const NativeAccess& /*access*/) noexcept { return false; }
 
   /// Hands the peer memory from create_shared_memory(). False if that is not possible now.
   [[nodiscard]] virtual bool share(std::uint64_t /*name*/, const Fd& /*memory*/) noexcept { return false; }
@@ -124,6 +145,13 @@ class Link : Pinned {
   [[nodiscard]] virtual bool may_reach(Bytes address) const = 0;
   /// On success, exactly one of Owner::on_connection() and Owner::on_dial_failed() follows.
   [[nodiscard]] virtual Result<> dial(EngineId remote, Bytes address) = 0;
+
+  /// Opens memory to peers' native accesses. Returns the key for that, or zero if the link will not.
+  [[nodiscard]] virtual std::uint64_t register_memory(MutableBytes /*memory*/, bool /*is_writable*/) {
+    return 0;
+  }
+  /// No peer touches the memory after this.
+  virtual void deregister_memory(std::uint64_t /*key*/) noexcept {}
 
   /// The part of progress that is worth spinning on. Returns whether anything happened.
   /// Connections, and traffic on quiet ones, may need Poller::dispatch() as well.

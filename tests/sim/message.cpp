@@ -8,9 +8,9 @@
 namespace weft {
 
 std::ostream& operator<<(std::ostream& out, Errc code) {
-  static constexpr std::array names{"ok",          "truncated",   "cancelled", "peer_failed",
-                                    "peer_closed", "unreachable", "try_again", "bad_frame",
-                                    "denied",      "invalid",     "no_memory", "system"};
+  static constexpr std::array names{"ok",          "truncated", "cancelled", "peer_failed", "peer_closed",
+                                    "unreachable", "try_again", "bad_frame", "denied",      "invalid",
+                                    "no_memory",   "system",    "stale_key", "out_of_range"};
   const auto index = static_cast<std::size_t>(code);
   return index < names.size() ? out << names[index] : out << index;
 }

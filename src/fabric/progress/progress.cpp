@@ -32,8 +32,8 @@ bool Progress::attend() {
 
 bool Progress::pump() {
   bool active = false;
-  for (Outbox* outbox : exchange_.backlogged) active |= outbox->pump();
-  std::erase_if(exchange_.backlogged, [](Outbox* outbox) { return outbox->leave_backlog(); });
+  for (Pump* waiting : exchange_.backlogged) active |= waiting->pump();
+  std::erase_if(exchange_.backlogged, [](Pump* waiting) { return waiting->leave_backlog(); });
   return active;
 }
 

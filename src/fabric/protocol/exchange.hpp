@@ -7,10 +7,11 @@
 #include "fabric/matching/arrival_queue.hpp"
 #include "fabric/matching/posted_queue.hpp"
 #include "fabric/progress/completions.hpp"
+#include "fabric/remote/regions.hpp"
 
 namespace weft::fabric {
 
-class Outbox;
+class Pump;
 
 /// What all the peers of one engine share.
 struct Exchange : Pinned {
@@ -29,11 +30,12 @@ struct Exchange : Pinned {
   PostedQueue posted;
   ArrivalQueue arrivals;
   Completions completions;
-  bool has_gathered = false;        ///< A link may be holding frames back for company.
-  std::vector<Outbox*> backlogged;  ///< Those with something that did not fit the link.
+  bool has_gathered = false;      ///< A link may be holding frames back for company.
+  std::vector<Pump*> backlogged;  ///< Those with something that did not fit the link.
   bool has_ended_peers = false;
   PeerId first_failed = no_peer;
   Pool<Arrival> arrival_pool;
+  Regions regions;
 };
 
 }  // namespace weft::fabric

@@ -30,6 +30,10 @@ enum class FrameKind : std::uint8_t {
   goodbye,
   ping,  ///< Its `pong` comes after the `pull` or `taken` of every earlier offer that found a receive.
   pong,
+  request,  ///< From here on, see remote/frames.hpp.
+  reply,
+  refused,
+  watched,
 };
 
 struct EagerHeader {

@@ -105,6 +105,15 @@ Errc Inbox::on_offer(const OfferFrame& offer) {
   return Errc::ok;
 }
 
+void Inbox::on_notice(const Envelope& envelope) {
+  if (Receive* receive = exchange_.posted.take(envelope)) {
+    receive->message = {envelope, 0, peer_};
+    finish(*receive);
+  } else {
+    queue_arrival(envelope, 0, Arrival::Kind::whole);
+  }
+}
+
 Arrival& Inbox::queue_arrival(const Envelope& envelope, std::size_t size, Arrival::Kind kind) {
   Arrival& arrival = *exchange_.arrival_pool.make();
   arrival.envelope = envelope;

@@ -39,6 +39,8 @@ class Inbox : Pinned {
   [[nodiscard]] Errc on_offer(const OfferFrame& offer);
   [[nodiscard]] Errc on_data(const DataHeader& header, Bytes payload);
   [[nodiscard]] Errc on_placed(const ControlFrame& frame);
+  /// An empty message that comes outside the stream of messages.
+  void on_notice(const Envelope& envelope);
   void on_withdraw(const ControlFrame& frame);
 
   /// Null if the header breaks the protocol.

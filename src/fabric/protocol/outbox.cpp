@@ -5,11 +5,6 @@
 namespace weft::fabric {
 namespace {
 
-// Over shared memory the receiver empties one piece while the sender fills the next,
-// so a message is cut into several pieces, but none so small that its overhead shows.
-constexpr std::size_t smallest_piece = 4 * kib;
-constexpr std::size_t pieces_per_message = 8;
-
 // Below this, a copy costs less than the system call that a body gets to itself.
 constexpr std::size_t smallest_body = 16 * kib;
 
@@ -56,7 +51,9 @@ void Outbox::post(Send& send, link::Delivery delivery) {
     return;
   }
   queue_.push_back(send);
-  if (short_limit_ == 0 || !advance(send, delivery)) join_backlog();
+  if (short_limit_ != 0 && advance(send, delivery)) return;
+  short_limit_ = 0;
+  join_backlog();
 }
 
 void Outbox::cancel(Send& send) {
@@ -222,34 +219,11 @@ bool Outbox::put_control(const ControlFrame& frame) noexcept {
   return true;
 }
 
-void Outbox::commit(link::Delivery delivery) noexcept {
-  connection_->commit(delivery);
-  exchange_.has_gathered = true;
-  ++frames_sent_;
-}
-
-std::size_t Outbox::piece_size(std::size_t message_size) const noexcept {
-  const link::Capabilities& can = connection_->capabilities();
-  const std::size_t largest = can.max_frame - header_size;
-  if (!can.shares_memory) return largest;
-  return std::min(std::max(std::bit_floor(message_size / pieces_per_message), smallest_piece), largest);
-}
-
 void Outbox::finish(Send& send, Errc outcome) {
   if (&send == last_body_owner_) last_body_owner_ = nullptr;
   if (send.moved != 0) --being_pulled_;
   offered_.redeem(send);
   exchange_.completions.complete(send, outcome);
-}
-
-void Outbox::join_backlog() {
-  if (!queue_.empty()) short_limit_ = 0;
-  if (connection_ != nullptr && !std::exchange(is_backlogged_, true)) exchange_.backlogged.push_back(this);
-}
-
-bool Outbox::leave_backlog() noexcept {
-  is_backlogged_ = !is_drained();
-  return !is_backlogged_;
 }
 
 void Outbox::update_short_limit() noexcept {

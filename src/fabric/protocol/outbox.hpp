@@ -2,17 +2,17 @@
 
 #include <deque>
 
-#include "fabric/protocol/exchange.hpp"
 #include "fabric/protocol/frames.hpp"
+#include "fabric/protocol/pump.hpp"
 #include "fabric/protocol/tickets.hpp"
 
 namespace weft::fabric {
 
 /// All that goes to one peer. Control frames go first, then envelopes in the order posted, then bulk data.
 /// A handler returns false if the frame breaks the protocol.
-class Outbox : Pinned {
+class Outbox final : public Pump {
  public:
-  explicit Outbox(Exchange& exchange) noexcept : exchange_(exchange) {}
+  explicit Outbox(Exchange& exchange) noexcept : Pump(exchange) {}
 
   /// Until this is called, everything queues.
   void open(link::Connection& connection);
@@ -43,13 +43,10 @@ class Outbox : Pinned {
   void cancel(Send& send);
   void send_control(const ControlFrame& frame);
 
-  /// Moves what the link will take. Returns whether that was anything.
-  bool pump();
-  [[nodiscard]] bool is_drained() const noexcept {
+  bool pump() override;
+  [[nodiscard]] bool is_drained() const noexcept override {
     return controls_.empty() && queue_.empty() && streams_.empty();
   }
-  /// Whether the engine may take this outbox off its backlog, which it then must.
-  [[nodiscard]] bool leave_backlog() noexcept;
 
   [[nodiscard]] bool on_pull(const ControlFrame& frame);
   [[nodiscard]] bool on_taken(const ControlFrame& frame);
@@ -73,20 +70,13 @@ class Outbox : Pinned {
   bool offer(Send& send);
   bool advance(Stream& stream);
   bool put_control(const ControlFrame& frame) noexcept;
-  void commit(link::Delivery delivery) noexcept;
-  [[nodiscard]] std::size_t piece_size(std::size_t message_size) const noexcept;
   void finish(Send& send, Errc outcome);
-  void join_backlog();
   void update_short_limit() noexcept;
 
-  link::Connection* connection_ = nullptr;
   std::size_t short_limit_ = 0;  // Zero while a message must queue behind others.
   std::size_t credit_ = 0;
 
-  Exchange& exchange_;
   Errc ended_ = Errc::ok;
-  bool is_backlogged_ = false;
-  std::uint64_t frames_sent_ = 0;  // Outside the short path.
   List<Send, &Send::hook> queue_;
   std::deque<ControlFrame> controls_;
   std::deque<Stream> streams_;

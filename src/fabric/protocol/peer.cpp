@@ -15,6 +15,8 @@ void Peer::open(link::Connection& connection, std::string_view link_name) {
   link_name_ = link_name;
   outbox_.open(connection);
   inbox_.open(connection);
+  initiator_.open(connection);
+  responder_.open(connection);
 }
 
 void Peer::end(Error cause) {
@@ -25,8 +27,10 @@ void Peer::end(Error cause) {
 }
 
 void Peer::wind_down() {
-  if (state_ == State::connecting && outbox_.is_drained()) end({Errc::peer_closed, "we have closed"});
+  if (state_ == State::connecting && outbox_.is_drained() && initiator_.is_idle())
+    end({Errc::peer_closed, "we have closed"});
   if (state_ != State::open || !outbox_.wind_down() || !inbox_.is_idle() || connection_->holds_body()) return;
+  if (!initiator_.is_idle() || !responder_.is_drained()) return;
 
   const ControlFrame goodbye{.kind = FrameKind::goodbye};
   std::byte* room = connection_->reserve(sizeof goodbye);
@@ -36,6 +40,8 @@ void Peer::wind_down() {
   connection_->close();
   state_ = State::closing;
   outbox_.seal();
+  initiator_.end(Errc::peer_closed);
+  responder_.end();
 }
 
 void Peer::fail_operations(Error cause) {
@@ -49,6 +55,8 @@ void Peer::fail_operations(Error cause) {
 
   outbox_.end(outcome);
   inbox_.end(outcome);
+  initiator_.end(outcome);
+  responder_.end();
   for (Receive *receive = exchange_.posted.front(), *next = nullptr; receive != nullptr; receive = next) {
     next = PostedQueue::after(*receive);
     if (receive->depends_on != id_ && (orderly || receive->depends_on != every_peer)) continue;
@@ -70,6 +78,10 @@ void Peer::on_frame(Bytes frame) {
 }
 
 [[gnu::noinline]] Errc Peer::dispatch(FrameKind kind, Bytes frame) {
+  if (kind == FrameKind::request) return responder_.on_request(frame);
+  if (kind == FrameKind::reply) return bad_frame_unless(initiator_.on_reply(frame));
+  if (kind == FrameKind::refused)
+    return bad_frame_unless(initiator_.on_refused(load<ReplyHeader>(frame.data())));
   if (kind == FrameKind::more) return inbox_.on_more(frame.subspan(header_size));
   if (kind == FrameKind::data)
     return inbox_.on_data(load<DataHeader>(frame.data()), frame.subspan(header_size));
@@ -89,6 +101,8 @@ Errc Peer::dispatch_control(const ControlFrame& frame) {
       return bad_frame_unless(outbox_.on_withdrawn(frame));
     case FrameKind::credit:
       return bad_frame_unless(outbox_.on_credit(frame));
+    case FrameKind::watched:
+      return bad_frame_unless(initiator_.on_watched(frame));
     case FrameKind::placed:
       return inbox_.on_placed(frame);
     case FrameKind::withdraw:

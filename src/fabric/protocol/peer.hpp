@@ -3,6 +3,8 @@
 #include <map>
 
 #include "fabric/protocol/inbox.hpp"
+#include "fabric/remote/initiator.hpp"
+#include "fabric/remote/responder.hpp"
 
 namespace weft::fabric {
 
@@ -13,7 +15,12 @@ class Peer final : public link::Receiver, Pinned {
   enum class State : std::uint8_t { connecting, open, closing, ended };
 
   Peer(Exchange& exchange, PeerId id)
-      : outbox_(exchange), inbox_(exchange, outbox_, id), exchange_(exchange), id_(id) {}
+      : outbox_(exchange),
+        inbox_(exchange, outbox_, id),
+        initiator_(exchange),
+        responder_(exchange, outbox_, inbox_),
+        exchange_(exchange),
+        id_(id) {}
 
   void open(link::Connection& connection, std::string_view link_name);
   void end(Error cause);
@@ -23,6 +30,7 @@ class Peer final : public link::Receiver, Pinned {
 
   [[nodiscard]] Outbox& outbox() noexcept { return outbox_; }
   [[nodiscard]] Inbox& inbox() noexcept { return inbox_; }
+  [[nodiscard]] Initiator& initiator() noexcept { return initiator_; }
   [[nodiscard]] State state() const noexcept { return state_; }
   /// The code is `ok` while operations can still succeed.
   [[nodiscard]] const Error& failure() const noexcept { return failure_; }
@@ -38,6 +46,7 @@ class Peer final : public link::Receiver, Pinned {
   void on_frame(Bytes frame) override;
   std::byte* on_body(Bytes frame, std::size_t size) override;
   void on_body_landed() override;
+  void on_native_done(Errc outcome) override { initiator_.on_native_done(outcome); }
   void on_memory(std::uint64_t name, Fd memory) override;
   void on_end(Error cause) override;
 
@@ -49,6 +58,8 @@ class Peer final : public link::Receiver, Pinned {
 
   Outbox outbox_;
   Inbox inbox_;
+  Initiator initiator_;
+  Responder responder_;
   State state_ = State::connecting;
   Exchange& exchange_;
   PeerId id_;

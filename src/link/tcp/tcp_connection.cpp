@@ -34,7 +34,8 @@ std::byte* TcpConnection::reserve(std::size_t size) noexcept {
 void TcpConnection::commit(Delivery delivery) noexcept {
   out_end_ += sizeof(Prefix) + load<Prefix>(&out_[out_end_]).frame_size;
   // A lone message must not wait, and we cannot know that it is alone: so the first of a round goes at once.
-  const bool is_first = std::exchange(last_round_written_, commons_.round) != commons_.round;
+  const bool is_first =
+      delivery != Delivery::held && std::exchange(last_round_written_, commons_.round) != commons_.round;
   if (delivery == Delivery::now || is_first || out_end_ - out_start_ >= gather_limit) {
     flush();
   } else {

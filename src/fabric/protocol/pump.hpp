@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "fabric/protocol/exchange.hpp"
+#include "fabric/protocol/frames.hpp"
+
+namespace weft::fabric {
+
+/// Something that sends to one peer, and keeps what does not fit the link for the engine to try again.
+class Pump : Pinned {
+ public:
+  virtual ~Pump() = default;
+
+  /// Moves what the link will take. Returns whether that was anything.
+  virtual bool pump() = 0;
+  [[nodiscard]] virtual bool is_drained() const noexcept = 0;
+
+  /// Whether the engine may take this off its backlog, which it then must.
+  [[nodiscard]] bool leave_backlog() noexcept {
+    is_backlogged_ = !is_drained();
+    return !is_backlogged_;
+  }
+
+ protected:
+  explicit Pump(Exchange& exchange) noexcept : exchange_(exchange) {}
+
+  void join_backlog() {
+    if (connection_ != nullptr && !std::exchange(is_backlogged_, true)) exchange_.backlogged.push_back(this);
+  }
+
+  void commit(link::Delivery delivery) noexcept {
+    connection_->commit(delivery);
+    exchange_.has_gathered = true;
+    ++frames_sent_;
+  }
+
+  /// Over shared memory the receiver empties one piece while the sender fills the next,
+  /// so data is cut into several pieces, but none so small that its overhead shows.
+  [[nodiscard]] std::size_t piece_size(std::size_t whole_size) const noexcept {
+    constexpr std::size_t smallest_piece = 4 * kib;
+    constexpr std::size_t pieces = 8;
+    const link::Capabilities& can = connection_->capabilities();
+    const std::size_t largest = std::min<std::size_t>(can.max_frame - header_size, 128 * kib);
+    if (!can.shares_memory) return largest;
+    return std::min(std::max(std::bit_floor(whole_size / pieces), smallest_piece), largest);
+  }
+
+  link::Connection* connection_ = nullptr;
+  Exchange& exchange_;
+  std::uint64_t frames_sent_ = 0;  // Outside the short paths.
+
+ private:
+  bool is_backlogged_ = false;
+};
+
+}  // namespace weft::fabric

@@ -1,0 +1,295 @@
+#include "fabric/remote/initiator.hpp"
+
+#include "fabric/remote/update.hpp"
+
+namespace weft::fabric {
+namespace {
+
+using Kind = Access::Kind;
+using Stage = Access::Stage;
+
+// Past this many regions, a refusal is reported by the next flush of any.
+constexpr std::size_t most_refusals = 64;
+
+RequestHeader header_of(const Access& access, Request request, unsigned flags) noexcept {
+  return {.request = request,
+          .op = access.op,
+          .element = access.element,
+          .flags = flags,
+          .key = access.region.key};
+}
+
+unsigned last_flags(const Access& access) noexcept {
+  return RequestHeader::is_last | (access.wants_reply ? RequestHeader::wants_reply : 0);
+}
+
+// The next frame's part of the target: whole blocks if several fit in `room`, or else part of one.
+Span next_piece(const Access& access, std::size_t room) noexcept {
+  const Span& whole = access.target;
+  if (whole.size() == 0) return {whole.offset, 0};
+  if (whole.count == 1 && access.sent == 0 && whole.length <= room) return whole;
+  const std::uint64_t block = access.sent / whole.length;
+  const std::uint64_t within = access.sent % whole.length;
+  const std::uint64_t offset = whole.offset + block * whole.stride + within;
+  const std::uint64_t blocks = std::min(whole.count - block, (room - sizeof(RequestShape)) / whole.length);
+  if (within == 0 && blocks > 1) return {offset, whole.length, whole.stride, blocks};
+  const std::size_t unit = access.kind == Kind::put ? 1 : size_of(access.element);
+  return {offset, std::min(whole.length - within, room / unit * unit)};
+}
+
+}  // namespace
+
+void Initiator::open(link::Connection& connection) {
+  connection_ = &connection;
+  join_backlog();
+}
+
+void Initiator::end(Errc outcome) {
+  ended_ = outcome;
+  connection_ = nullptr;
+  short_limit_ = 0;
+  unsent_ = nullptr;
+  while (Access* access = pending_.pop_front()) exchange_.completions.complete(*access, outcome);
+  watches_.redeem_all([&](Access& access) { exchange_.completions.complete(access, outcome); });
+}
+
+void Initiator::post(Access& access) {
+  if (const Errc problem = ended_ != Errc::ok ? ended_ : check(access); problem != Errc::ok) {
+    exchange_.completions.complete(access, problem);
+    return;
+  }
+  access.stage = Stage::queued;
+  access.verdict = Errc::ok;
+  access.replies_due = 0;
+  access.sent = access.answered = 0;
+  pending_.push_back(access);
+  if (unsent_ != nullptr) return;
+  unsent_ = &access;
+  if (connection_ != nullptr) send_queued();
+  if (unsent_ != nullptr) join_backlog();
+}
+
+bool Initiator::pump() {
+  if (connection_ == nullptr) return false;
+  const std::uint64_t before = frames_sent_ + exchange_.completions.count();
+  send_queued();
+  return frames_sent_ + exchange_.completions.count() != before;
+}
+
+void Initiator::send_queued() {
+  while (unsent_ != nullptr && advance(*unsent_)) {
+    Access& access = *std::exchange(unsent_, Queue::after(*unsent_));
+    if (access.stage == Stage::native) continue;
+    access.stage = Stage::sent;
+    if (access.kind == Kind::watch) {
+      pending_.erase(access);
+    } else if (access.kind != Kind::flush && !access.wants_reply) {
+      pending_.erase(access);
+      exchange_.completions.complete(access, Errc::ok);
+    }
+    finish_answered();
+  }
+  short_limit_ = unsent_ == nullptr && natives_due_ == 0 && !connection_->capabilities().native_put
+                     ? piece_size(0) + 1
+                     : 0;
+}
+
+// Returns whether the access, which is the first unsent one, is wholly on its way.
+bool Initiator::advance(Access& access) {
+  if (access.stage == Stage::queued && !begin(access)) return false;
+  if (access.stage == Stage::pouring && !pour(access)) return false;
+  if (access.stage != Stage::poured || !access.notice) return true;
+  return put_frame(access, header_of(access, Request::notice, last_flags(access)), {*access.notice, 0}, 0);
+}
+
+bool Initiator::begin(Access& access) {
+  if (access.is_fenced && pending_.front() != &access) return false;
+  access.wants_reply = access.is_confirmed || access.returns_data();
+  if (const std::optional<link::NativeAccess> native = as_native(access)) {
+    if (!has_unconfirmed_) {
+      if (replies_due_ != 0 || !connection_->start_native(*native)) return false;
+      access.stage = Stage::native;
+      ++natives_due_;
+      ++frames_sent_;
+      exchange_.has_gathered = true;
+      return true;
+    }
+    access.wants_reply = true;  // So that the next one may go natively.
+  }
+  if (access.kind == Kind::flush && !has_unconfirmed_) return true;
+  if (natives_due_ != 0) return false;
+
+  constexpr unsigned asks = RequestHeader::is_last | RequestHeader::wants_reply;
+  if (access.kind == Kind::flush) return put_frame(access, header_of(access, Request::flush, asks), {}, 0);
+  if (access.kind == Kind::watch) return put_watch(access);
+  if (access.kind == Kind::get) {
+    return put_frame(access, header_of(access, Request::get, asks | RequestHeader::has_shape), access.target,
+                     0);
+  }
+  if (next_piece(access, piece_size(access.target.size())).size() != access.target.size()) {
+    RequestHeader check = header_of(access, Request::check, RequestHeader::has_shape);
+    if (access.kind == Kind::put) check.op = Operator::replace;
+    if (!put_frame(access, check, access.target, 0)) return false;
+  }
+  access.stage = Stage::pouring;
+  return true;
+}
+
+bool Initiator::pour(Access& access) {
+  const std::uint64_t total = access.target.size();
+  const bool is_swap = access.kind == Kind::compare_swap;
+  const Request request = access.kind == Kind::put ? Request::put
+                          : is_swap                ? Request::compare_swap
+                                                   : Request::update;
+  const std::size_t operands = is_swap                                                      ? 2
+                               : request == Request::update && access.op == Operator::no_op ? 0
+                                                                                            : 1;
+  const unsigned fetches = access.returns_data() ? RequestHeader::fetches | RequestHeader::wants_reply : 0;
+  do {
+    const Span piece = next_piece(access, piece_size(total));
+    const bool is_last = access.sent + piece.size() == total && !access.notice;
+    const unsigned flags =
+        fetches | (is_last ? last_flags(access) : 0) | (piece.count > 1 ? RequestHeader::has_shape : 0);
+    if (fetches != 0 && fetched_bytes_due_ + piece.size() > most_fetched_bytes_due) return false;
+    if (!put_frame(access, header_of(access, request, flags), piece, operands * piece.size())) return false;
+    if (fetches != 0) fetched_bytes_due_ += piece.size();
+    access.sent += piece.size();
+  } while (access.sent < total);
+  access.stage = Stage::poured;
+  return true;
+}
+
+bool Initiator::put_frame(Access& access, RequestHeader header, const Span& span, std::size_t operand_size) {
+  const bool wants_reply = (header.flags & RequestHeader::wants_reply) != 0;
+  const std::size_t shape_size = (header.flags & RequestHeader::has_shape) != 0 ? sizeof(RequestShape) : 0;
+  if (wants_reply && replies_due_ == most_replies_due) return false;
+  std::byte* frame = connection_->reserve(header_size + shape_size + operand_size);
+  if (frame == nullptr) return false;
+  header.offset = span.offset;
+  header.size = shape_size == 0 ? span.length : 0;
+  store(frame, header);
+  if (shape_size != 0) store(frame + header_size, RequestShape{span.length, span.stride, span.count});
+  if (operand_size != 0) {
+    access.source.read(access.source_offset + access.sent, {frame + header_size + shape_size, operand_size});
+  }
+  // Nobody can be waiting for what has neither reply nor notice, so it waits for the flush that must follow.
+  commit(wants_reply || header.request == Request::notice ? link::Delivery::may_gather
+                                                          : link::Delivery::held);
+  has_unconfirmed_ = !wants_reply;
+  if (wants_reply) {
+    ++replies_due_;
+    ++access.replies_due;
+  }
+  return true;
+}
+
+bool Initiator::put_watch(Access& access) {
+  std::byte* frame =
+      watches_due_ < most_watches ? connection_->reserve(header_size + sizeof(WatchRequest)) : nullptr;
+  if (frame == nullptr) return false;
+  RequestHeader header = header_of(access, Request::watch, RequestHeader::is_last);
+  header.offset = access.target.offset;
+  store(frame, header);
+  store(frame + header_size, WatchRequest{access.mask, access.value, watches_.issue(access)});
+  commit(link::Delivery::may_gather);
+  ++watches_due_;
+  return true;
+}
+
+std::optional<link::NativeAccess> Initiator::as_native(const Access& access) const noexcept {
+  using Native = link::NativeAccess;
+  const link::Capabilities& can = connection_->capabilities();
+  const Span& target = access.target;
+  if (access.region.native_key == 0 || target.count != 1 || target.length == 0 || access.notice ||
+      !access.source.is_contiguous() || !access.result.is_contiguous()) {
+    return std::nullopt;
+  }
+  const std::byte* source = access.source.base + access.source_offset;
+  std::byte* result = access.returns_data() ? access.result.base + access.result_offset : nullptr;
+  Native native{Native::Kind::put, access.region.native_key, target.offset, target.length, source, result};
+  const bool is_word = can.native_atomics && target.length == 8 && target.offset % 8 == 0 &&
+                       (access.element == Element::int64 || access.element == Element::uint64);
+  if (access.kind == Kind::get && can.native_get) {
+    native.kind = Native::Kind::get;
+  } else if (access.kind == Kind::update && access.op == Operator::sum && is_word) {
+    native.kind = Native::Kind::add;
+  } else if (access.kind == Kind::compare_swap && is_word) {
+    native.kind = Native::Kind::compare_swap;
+  } else if (access.kind != Kind::put || !can.native_put) {
+    return std::nullopt;
+  }
+  return native;
+}
+
+bool Initiator::on_reply(Bytes frame) {
+  const auto header = load<ReplyHeader>(frame.data());
+  const Bytes data = frame.subspan(header_size);
+  const Errc outcome = outcome_of(static_cast<std::uint64_t>(header.verdict));
+  Access* access = pending_.front();
+  if (ended_ != Errc::ok) return true;
+  if (access == nullptr || access->replies_due == 0 || outcome == Errc::bad_frame) return false;
+  const std::uint64_t asked = !access->returns_data()     ? 0
+                              : access->kind == Kind::get ? access->target.size()
+                                                          : access->sent;
+  if (!fits(access->answered, header.size, asked) || (outcome == Errc::ok && data.size() != header.size))
+    return false;
+
+  if (outcome == Errc::ok && !data.empty())
+    access->result.write(access->result_offset + access->answered, data);
+  if (access->verdict == Errc::ok) access->verdict = outcome;
+  access->answered += header.size;
+  if (access->kind != Kind::get) fetched_bytes_due_ -= header.size;
+  if (header.ends_request == 0) return true;
+  --replies_due_;
+  if (--access->replies_due == 0 && access->verdict == Errc::ok && access->answered != asked) return false;
+  finish_answered();
+  return true;
+}
+
+bool Initiator::on_refused(const ReplyHeader& header) {
+  const Errc outcome = outcome_of(static_cast<std::uint64_t>(header.verdict));
+  const RegionKey key = refusals_.size() < most_refusals ? header.key : RegionKey::none;
+  if (outcome == Errc::ok || outcome == Errc::bad_frame) return false;
+  if (std::ranges::find(refusals_, key, &Refusal::key) == refusals_.end())
+    refusals_.push_back({key, outcome});
+  return true;
+}
+
+bool Initiator::on_watched(const ControlFrame& frame) {
+  Access* access = watches_.find(frame.send);
+  const Errc outcome = outcome_of(frame.length);
+  if (access == nullptr || outcome == Errc::bad_frame) return ended_ != Errc::ok;
+  watches_.redeem(*access);
+  --watches_due_;
+  exchange_.completions.complete(*access, outcome);
+  return true;
+}
+
+void Initiator::on_native_done(Errc outcome) {
+  Access& access = *pending_.front();
+  access.stage = Stage::sent;
+  access.verdict = outcome;
+  if (--natives_due_ == 0) join_backlog();  // Which opens the short path again.
+  finish_answered();
+}
+
+void Initiator::finish_answered() {
+  while (!pending_.empty() && pending_.front()->stage == Stage::sent && pending_.front()->replies_due == 0) {
+    Access& access = *pending_.pop_front();
+    const bool reports_refusals = access.kind == Kind::flush && !refusals_.empty();
+    exchange_.completions.complete(access,
+                                   reports_refusals ? take_refusal(access.region.key) : access.verdict);
+  }
+}
+
+Errc Initiator::take_refusal(RegionKey key) noexcept {
+  Errc outcome = Errc::ok;
+  std::erase_if(refusals_, [&](const Refusal& refusal) {
+    const bool is_due = key == RegionKey::none || refusal.key == key || refusal.key == RegionKey::none;
+    if (is_due && outcome == Errc::ok) outcome = refusal.outcome;
+    return is_due;
+  });
+  return outcome;
+}
+
+}  // namespace weft::fabric

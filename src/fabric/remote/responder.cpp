@@ -1,0 +1,201 @@
+#include "fabric/remote/responder.hpp"
+
+#include <new>
+
+#include "fabric/remote/update.hpp"
+
+namespace weft::fabric {
+namespace {
+
+// Past this many, a refusal no longer names its region, and one stands for all that follow.
+constexpr std::size_t most_waiting_refusals = 64;
+
+bool has(const RequestHeader& header, RequestHeader::Flag flag) noexcept {
+  return (header.flags & flag) != 0;
+}
+
+}  // namespace
+
+void Responder::end() noexcept {
+  connection_ = nullptr;
+  waiting_.clear();
+}
+
+Errc Responder::on_request(Bytes frame) {
+  if (connection_ == nullptr) return Errc::ok;
+  const auto header = load<RequestHeader>(frame.data());
+  Bytes rest = frame.subspan(header_size);
+  Span span{header.offset, header.size};
+  if (has(header, RequestHeader::has_shape)) {
+    if (rest.size() < sizeof(RequestShape)) return Errc::bad_frame;
+    const auto shape = load<RequestShape>(rest.data());
+    span = {header.offset, shape.length, shape.stride, shape.count};
+    rest = rest.subspan(sizeof shape);
+  }
+
+  switch (header.request) {
+    case Request::put:
+      return on_put(header, span, rest);
+    case Request::update:
+    case Request::compare_swap:
+      return on_update(header, span, rest);
+    case Request::get:
+      return send({.header = {.key = header.key}, .wanted = span});
+    case Request::flush:
+      return send({});
+    case Request::check:
+      return conclude(header, locate(header.key, span, header.op != Operator::no_op).verdict);
+    case Request::notice: {
+      const Verdict verdict = locate(header.key, {}, false).verdict;
+      if (verdict == Verdict::done)
+        inbox_.on_notice({static_cast<std::uint64_t>(header.key), header.offset, 0});
+      return conclude(header, verdict);
+    }
+    case Request::watch:
+      return on_watch(header, rest);
+  }
+  return Errc::bad_frame;
+}
+
+Responder::Target Responder::locate(RegionKey key, const Span& span, bool writes) const noexcept {
+  if (refusing_ != Verdict::done) return {refusing_};
+  Region* region = exchange_.regions.find(key);
+  if (region == nullptr) return {Verdict::stale_key};
+  if (writes && !region->options().is_writable) return {Verdict::denied};
+  const std::optional<Place> place = region->locate(span);
+  return place ? Target{Verdict::done, region, *place} : Target{Verdict::out_of_range};
+}
+
+Errc Responder::on_put(const RequestHeader& header, const Span& span, Bytes data) {
+  if (data.size() != span.size()) return Errc::bad_frame;
+  const Target target = locate(header.key, span, true);
+  if (target.verdict == Verdict::done) {
+    target.place.write(0, data);
+    target.region->note_change();
+  }
+  return conclude(header, target.verdict);
+}
+
+Errc Responder::on_update(const RequestHeader& header, const Span& span, Bytes operand) {
+  const std::size_t size = span.size();
+  const bool fetches = has(header, RequestHeader::fetches);
+  if (header_size + size > connection_->capabilities().max_frame || size > most_fetched_bytes_due ||
+      (fetches && !has(header, RequestHeader::wants_reply))) {
+    return Errc::bad_frame;
+  }
+  const auto update = Update::of(header.request == Request::compare_swap, header.op, header.element, span);
+  if (!update) return conclude(header, Verdict::invalid, fetches ? size : 0);
+  if (operand.size() != update->operand_size(size)) return Errc::bad_frame;
+  const Target target = locate(header.key, span, !operand.empty());
+  if (target.verdict != Verdict::done) return conclude(header, target.verdict, fetches ? size : 0);
+
+  const auto apply = [&](std::byte* before) {
+    const Errc outcome =
+        update->apply(target.place, 0, size, operand.data(), before, target.region->options().guard);
+    return outcome == Errc::ok ? Verdict::done : Verdict::guard_broken;
+  };
+  Errc result = Errc::ok;
+  if (!fetches) {
+    result = conclude(header, apply(nullptr));
+  } else if (std::byte* room = waiting_.empty() ? connection_->reserve(header_size + size) : nullptr) {
+    std::memset(room + header_size, 0, size);  // In case the guard is broken.
+    store(room, ReplyHeader{.verdict = apply(room + header_size), .size = size});
+    commit(link::Delivery::may_gather);
+  } else if (std::unique_ptr<std::byte[]> before{new (std::nothrow) std::byte[size]()}) {
+    const Verdict verdict = apply(before.get());
+    result = send({.header = {.verdict = verdict, .size = size}, .fetched = std::move(before)});
+  } else {
+    result = conclude(header, Verdict::no_memory, size);
+  }
+  target.region->note_change();
+  return result;
+}
+
+Errc Responder::on_watch(const RequestHeader& header, Bytes rest) {
+  if (rest.size() != sizeof(WatchRequest) || ++watches_ > most_watches) return Errc::bad_frame;
+  const auto request = load<WatchRequest>(rest.data());
+  const Target target = locate(header.key, {header.offset, sizeof(std::uint64_t)}, false);
+  if (target.verdict != Verdict::done) {
+    answer_watch(request.ticket, target.verdict);
+  } else if (const RegionOptions& options = target.region->options();
+             !options.is_watchable || options.is_sparse ||
+             std::bit_cast<std::uintptr_t>(target.place.first) % sizeof(std::uint64_t) != 0) {
+    answer_watch(request.ticket, Verdict::invalid);
+  } else {
+    target.region->add({this, target.place.first, request});
+  }
+  return Errc::ok;
+}
+
+void Responder::answer_watch(Ticket ticket, Verdict verdict) {
+  --watches_;
+  outbox_.send_control(
+      {.kind = FrameKind::watched, .send = ticket, .length = static_cast<std::uint64_t>(verdict)});
+}
+
+// For a request whose reply, if it wants one, has no data.
+Errc Responder::conclude(const RequestHeader& header, Verdict verdict, std::uint64_t size) {
+  const bool is_last = has(header, RequestHeader::is_last);
+  refusing_ = is_last ? Verdict::done : verdict;
+  if (has(header, RequestHeader::wants_reply)) return send({.header = {.verdict = verdict, .size = size}});
+  if (verdict == Verdict::done || !is_last) return Errc::ok;
+  const RegionKey key = waiting_refusals_ < most_waiting_refusals ? header.key : RegionKey::none;
+  const bool repeats = !waiting_.empty() && waiting_.back().header.kind == FrameKind::refused &&
+                       waiting_.back().header.key == key;
+  if (repeats) return Errc::ok;
+  return send({.header = {.kind = FrameKind::refused, .verdict = verdict, .key = key}});
+}
+
+Errc Responder::send(Reply reply) {
+  if (waiting_.empty() && advance(reply)) return Errc::ok;
+  if (reply.header.kind == FrameKind::refused) ++waiting_refusals_;
+  if (reply.fetched) waiting_fetched_bytes_ += reply.header.size;
+  waiting_.push_back(std::move(reply));
+  join_backlog();
+  const bool is_in_bounds = waiting_.size() - waiting_refusals_ <= most_replies_due &&
+                            waiting_fetched_bytes_ <= most_fetched_bytes_due;
+  return is_in_bounds ? Errc::ok : Errc::bad_frame;
+}
+
+bool Responder::pump() {
+  const std::uint64_t before = frames_sent_;
+  for (; !waiting_.empty() && advance(waiting_.front()); waiting_.pop_front()) {
+    const Reply& reply = waiting_.front();
+    if (reply.header.kind == FrameKind::refused) --waiting_refusals_;
+    if (reply.fetched) waiting_fetched_bytes_ -= reply.header.size;
+  }
+  return frames_sent_ != before;
+}
+
+// Returns whether all of the reply has gone.
+bool Responder::advance(Reply& reply) noexcept {
+  ReplyHeader header = reply.header;
+  Place place{reply.fetched.get(), {0, reply.fetched ? header.size : 0}};
+  if (reply.wanted) {
+    // The region may have been withdrawn since the last piece.
+    const Region* region = exchange_.regions.find(header.key);
+    const std::optional<Place> found = region != nullptr ? region->locate(*reply.wanted) : std::nullopt;
+    header.verdict = found ? Verdict::done : region != nullptr ? Verdict::out_of_range : Verdict::stale_key;
+    place = found.value_or(place);
+  }
+  const std::uint64_t total = place.span.size();
+  do {
+    const std::size_t size = !reply.wanted ? total
+                             : header.verdict == Verdict::done
+                                 ? std::min(total - reply.sent, piece_size(total))
+                                 : 0;
+    std::byte* frame = connection_->reserve(header_size + size);
+    if (frame == nullptr) return false;
+    if (reply.wanted) {
+      header.size = size;
+      header.ends_request = reply.sent + size >= total ? 1 : 0;
+    }
+    store(frame, header);
+    if (size != 0) place.read(reply.sent, {frame + header_size, size});
+    commit(link::Delivery::may_gather);
+    reply.sent += size;
+  } while (header.ends_request == 0);
+  return true;
+}
+
+}  // namespace weft::fabric
