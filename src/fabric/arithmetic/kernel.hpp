@@ -23,6 +23,8 @@ enum class Operator : std::uint8_t {
   no_op,
 };
 
+inline constexpr std::size_t operator_count = static_cast<std::size_t>(Operator::no_op) + 1;
+
 /// How a value lies in memory. A pair is a C structure of a value and an index.
 enum class Element : std::uint8_t {
   int8,
@@ -54,6 +56,7 @@ enum class Element : std::uint8_t {
   pair_long_double_int32,
   pair_float32_float32,
   pair_float64_float64,
+  bytes32,  ///< Can only be replaced.
 };
 
 /// out[i] = left[i] op right[i], for `count` elements that lie stride_of() apart, at any alignment.
@@ -65,6 +68,8 @@ using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte
 
 /// Null if the operator is not defined for the element, or a number is out of range, as a peer's may be.
 [[nodiscard]] Kernel find_kernel(Operator op, Element element) noexcept;
+/// The same, for the oldest processor of this architecture instead of for this one.
+[[nodiscard]] Kernel find_baseline_kernel(Operator op, Element element) noexcept;
 
 /// From an element's first byte to its last, without the padding after a pair. Zero if it is out of range.
 [[nodiscard]] std::size_t size_of(Element element) noexcept;

@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "fabric/arithmetic/floats.hpp"
 #include "mpi/datatype/predefined.hpp"
 
 namespace weft::mpi {
@@ -142,14 +143,7 @@ static_assert(
   return type_traits[static_cast<std::size_t>(id)];
 }
 
-/// IEEE 754's binary128, which is Fortran's REAL*16 and external32's long double.
-#ifdef __x86_64__
-using Quad = __float128;
-#else
-using Quad = long double;
-#endif
-
-/// The bytes of a long double that hold its value. The x87's has six more of padding.
-inline constexpr std::size_t long_double_bytes = __LDBL_MANT_DIG__ == 64 ? 10 : sizeof(long double);
+using fabric::long_double_bytes;
+using fabric::Quad;
 
 }  // namespace weft::mpi

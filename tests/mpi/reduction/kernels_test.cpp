@@ -6,13 +6,16 @@
 #include <set>
 
 #include "base/function_ref.hpp"
+#include "fabric/arithmetic/floats.hpp"
 #include "mpi/datatype/model.hpp"
 #include "mpi/datatype/traits.hpp"
 #include "mpi/reduction/op.hpp"
-#include "mpi/reduction/short_floats.hpp"
 
 namespace weft::mpi {
 namespace {
+
+using fabric::BrainFloat;
+using fabric::Half;
 
 using enum OpId;
 using enum TypeId;
@@ -249,7 +252,8 @@ TEST(Kernels, MatchScalarArithmeticAtAnyAlignmentAlsoInPlace) {
       for (Aint at = skew; at < skew + elements * extent; at += extent) {
         behaviour.example(op, dice, &left[at], &right[at], &expected[at]);
       }
-      for (const Kernel kernel : {find_kernel(op, type), find_baseline_kernel(op, type)}) {
+      for (const Kernel kernel :
+           {find_kernel(op, type), fabric::find_baseline_kernel(op, element_of(type))}) {
         for (int place = 0; place < 3; ++place) {
           std::array buffers{left, right, left};
           kernel(&buffers[0][skew], &buffers[1][skew], &buffers[place][skew], elements);
@@ -272,9 +276,9 @@ TEST(Kernels, GiveTheSameBitsWhateverTheCountAndInstructionSet) {
     }
     std::vector<std::byte> singly(elements * extent);
     for (Aint at = 0; at < elements * extent; at += extent) {
-      find_baseline_kernel(op, type)(&operands[0][at], &operands[1][at], &singly[at], 1);
+      fabric::find_baseline_kernel(op, element_of(type))(&operands[0][at], &operands[1][at], &singly[at], 1);
     }
-    for (const Kernel kernel : {find_kernel(op, type), find_baseline_kernel(op, type)}) {
+    for (const Kernel kernel : {find_kernel(op, type), fabric::find_baseline_kernel(op, element_of(type))}) {
       std::vector<std::byte> at_once(singly.size());
       kernel(operands[0].data(), operands[1].data(), at_once.data(), elements);
       EXPECT_TRUE(at_once == singly);

@@ -3,11 +3,10 @@
 #include <concepts>
 
 #include "base/bytes.hpp"
-#include "mpi/datatype/traits.hpp"
-#include "mpi/reduction/short_floats.hpp"
+#include "fabric/arithmetic/floats.hpp"
 
-// What each predefined operation does to one element.
-namespace weft::mpi::arithmetic {
+// What each operator does to one element.
+namespace weft::fabric::arithmetic {
 
 template <class T>
 struct Complex {
@@ -159,4 +158,4 @@ struct Logical {
 using Least = Extreme<true>;
 using Greatest = Extreme<false>;
 
-}  // namespace weft::mpi::arithmetic
+}  // namespace weft::fabric::arithmetic

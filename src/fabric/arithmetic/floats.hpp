@@ -1,12 +1,24 @@
 #pragma once
 
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 
-// The 16-bit floating-point formats, which not every compiler has. Their arithmetic is float's, rounded to
-// the nearest even. A float has more than twice their digits, so rounding twice gives the same as rounding
-// once.
-namespace weft::mpi {
+// The floating-point formats that C++ lacks or leaves open.
+namespace weft::fabric {
+
+/// IEEE 754's binary128, which is Fortran's REAL*16 and external32's long double.
+#ifdef __x86_64__
+using Quad = __float128;
+#else
+using Quad = long double;
+#endif
+
+/// The bytes of a long double that hold its value. The x87's has six more of padding.
+inline constexpr std::size_t long_double_bytes = __LDBL_MANT_DIG__ == 64 ? 10 : sizeof(long double);
+
+// Not every compiler has the 16-bit formats. Their arithmetic is float's, rounded to the nearest even.
+// A float has more than twice their digits, so rounding twice gives the same as rounding once.
 
 /// IEEE 754's binary16.
 struct Half {
@@ -54,4 +66,4 @@ struct BrainFloat {
   }
 };
 
-}  // namespace weft::mpi
+}  // namespace weft::fabric
