@@ -158,13 +158,19 @@ TEST_P(LinkBetweenTwo, CloseDeliversAllEvenWithFramesUnread) {
 
 TEST_P(LinkBetweenTwo, CloseDeliversAllWhenBothCloseAtOnce) {
   there.is_stopped = true;
-  const std::size_t count = rig.fill_to_the_brim(near, largest);
+  const Blob body = payload(0, std::min<std::size_t>(can.max_body, 16 * mib));  // More than a kernel buffers.
+  const bool has_body = near.connection->send_body(payload(0, 8), body);
+  const std::size_t count = Rig::fill(near, largest);
   ASSERT_TRUE(far.try_send(payload(0, 3)));
   near.connection->close();
   far.connection->close();
   rig.idle();
   there.is_stopped = false;
   rig.until([&] { return near.end && far.end; });
+  if (has_body) {
+    ASSERT_TRUE(far.heard.size() >= 2 && is_payload(far.heard[1], 0, body.size()));
+    far.heard.erase(far.heard.begin(), far.heard.begin() + 2);
+  }
   EXPECT_TRUE(heard_the_filling(far, count, largest));
   EXPECT_TRUE(heard_the_filling(near, 1, 3));
 }
