@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <thread>
+
+#include "mpi/harness/harness.hpp"
+#include "sim/dice.hpp"
+
+namespace weft::test {
+namespace {
+
+using CollectivePromises = Ranks;
+
+TEST_F(CollectivePromises, NobodyLeavesABarrierBeforeTheLastHasCome) {
+  const OwnedComm comm = duplicate(world);
+  for (int round = 0; round < 20; ++round) {
+    const int latecomer = round % size;
+    if (rank == latecomer) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    double entered = MPI_Wtime();  // All ranks are really on one host, with one clock.
+    MPI_Barrier(comm);
+    const double left = MPI_Wtime();
+    MPI_Bcast(&entered, 1, MPI_DOUBLE, latecomer, comm);
+    EXPECT_GE(left, entered);
+  }
+}
+
+TEST_F(CollectivePromises, AFloatingPointSumHasTheSameBitsOnEveryRankForEveryCount) {
+  constexpr int most = 300'000;
+  sim::Dice dice(rank);
+  std::vector<double> terms(most);
+  for (double& term : terms) {
+    term = std::ldexp(static_cast<double>(static_cast<std::int64_t>(dice.next())),
+                      static_cast<int>(dice.below(20)));
+  }
+
+  // The reference comes from the communicator's first collective, and later ones may take other paths.
+  const OwnedComm comm = duplicate(world);
+  std::vector<double> reference(most);
+  MPI_Allreduce(terms.data(), reference.data(), most, MPI_DOUBLE, MPI_SUM, comm);
+  MPI_Bcast(reference.data(), most, MPI_DOUBLE, 0, world);
+  for (int round = 0; round < 4; ++round) {
+    for (const int count : {1, 2, 7, 33, 500, 4099, 40'000, most}) {
+      const int first = std::min(round * 11, most - count);
+      std::vector<double> sums(count);
+      MPI_Allreduce(&terms[first], sums.data(), count, MPI_DOUBLE, MPI_SUM, comm);
+      EXPECT_TRUE(std::equal(sums.begin(), sums.end(), &reference[first])) << count << " in round " << round;
+    }
+  }
+}
+
+TEST_F(CollectivePromises, EveryPredefinedOperationReduces) {
+  const auto term_of = [](int of_rank) { return of_rank % 5 == 4 ? 6 : 1 + of_rank % 3 * 2; };
+  const std::vector<std::pair<MPI_Op, int (*)(int, int)>> operations{
+      {MPI_SUM, [](int a, int b) { return a + b; }},
+      {MPI_PROD, [](int a, int b) { return a * b; }},
+      {MPI_MIN, [](int a, int b) { return std::min(a, b); }},
+      {MPI_MAX, [](int a, int b) { return std::max(a, b); }},
+      {MPI_BAND, [](int a, int b) { return a & b; }},
+      {MPI_BOR, [](int a, int b) { return a | b; }},
+      {MPI_BXOR, [](int a, int b) { return a ^ b; }},
+      {MPI_LAND, [](int a, int b) { return int{a != 0 && b != 0}; }},
+      {MPI_LOR, [](int a, int b) { return int{a != 0 || b != 0}; }},
+      {MPI_LXOR, [](int a, int b) { return int{(a != 0) != (b != 0)}; }}};
+  for (const auto& [op, combine] : operations) {
+    std::array values{term_of(rank), rank % 2};
+    std::array expected{term_of(0), 0};
+    for (int other = 1; other < size; ++other) {
+      expected = {combine(expected[0], term_of(other)), combine(expected[1], other % 2)};
+    }
+    MPI_Allreduce(MPI_IN_PLACE, values.data(), 2, MPI_INT, op, world);
+    EXPECT_EQ(values, expected);
+  }
+}
+
+TEST_F(CollectivePromises, LocationsGoToTheLowestRankInATie) {
+  struct Located {
+    double value;
+    int rank;
+  };
+  for (const int count : {1, 50'000}) {
+    const std::vector ours(count, Located{static_cast<double>(rank / 2), rank});
+    std::vector<Located> least(count);
+    std::vector<Located> greatest(count);
+    MPI_Allreduce(ours.data(), least.data(), count, MPI_DOUBLE_INT, MPI_MINLOC, world);
+    MPI_Allreduce(ours.data(), greatest.data(), count, MPI_DOUBLE_INT, MPI_MAXLOC, world);
+    EXPECT_EQ(std::pair(least.back().value, least.back().rank), std::pair(0.0, 0));
+    EXPECT_EQ(std::pair(greatest.back().value, greatest.back().rank),
+              std::pair(static_cast<double>(last / 2), last / 2 * 2));
+  }
+}
+
+TEST_F(CollectivePromises, ArgumentsForTheRootAreIgnoredElsewhere) {
+  std::vector<int> all(size);
+  int* const buffer = rank == last ? all.data() : nullptr;
+  const int count = rank == last ? 1 : -1;
+  const MPI_Datatype type = rank == last ? MPI_INT : MPI_DATATYPE_NULL;
+  int returned = -1;
+  MPI_Gather(&next, 1, MPI_INT, buffer, count, type, last, world);
+  MPI_Scatter(buffer, count, type, &returned, 1, MPI_INT, last, world);
+  EXPECT_EQ(returned, next);
+  MPI_Reduce(&rank, buffer, 1, MPI_INT, MPI_MAX, last, world);
+  EXPECT_EQ(all[0], rank == last ? last : 0);
+}
+
+TEST_F(CollectivePromises, MessagesMoveDuringACollectiveAndAreNotMistakenForIts) {
+  constexpr int length = 1 << 20;
+  const OwnedComm comm = duplicate(world);
+  for (int round = 0; round < 12; ++round) {
+    Payload received(length);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == last)
+      MPI_Irecv(received.data(), length, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &request);
+    MPI_Barrier(comm);
+    if (rank == 0) MPI_Ssend(payload(length, round).data(), length, MPI_BYTE, last, 0, comm);
+    MPI_Barrier(comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT_TRUE(rank != last || is_payload(received, round));
+  }
+}
+
+TEST_F(CollectivePromises, WrongArgumentsAreNamedAndLeaveTheCommunicatorUsable) {
+  const ReturnErrors returning;
+  double in = 1;
+  double out = 0;
+  EXPECT_TRUE(failed_with(MPI_Bcast(&in, 1, MPI_DOUBLE, 99, world), MPI_ERR_ROOT, "MPI_Bcast: root is 99"));
+  EXPECT_TRUE(
+      failed_with(MPI_Allreduce(&in, &out, -2, MPI_DOUBLE, MPI_SUM, world), MPI_ERR_COUNT, "count is -2"));
+  EXPECT_TRUE(failed_with(MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_BXOR, world), MPI_ERR_OP, "MPI_BXOR"));
+  EXPECT_TRUE(failed_with(MPI_Scan(&in, &out, 1, MPI_DOUBLE, MPI_OP_NULL, world), MPI_ERR_OP, "op is"));
+  EXPECT_TRUE(
+      failed_with(MPI_Allreduce(&in, &in, 1, MPI_DOUBLE, MPI_SUM, world), MPI_ERR_BUFFER, "MPI_IN_PLACE"));
+  EXPECT_TRUE(failed_with(MPI_Allreduce(&in, MPI_IN_PLACE, 1, MPI_DOUBLE, MPI_SUM, world), MPI_ERR_BUFFER,
+                          "recvbuf"));
+  EXPECT_EQ(MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, world), MPI_SUCCESS);
+  EXPECT_EQ(out, size);
+}
+
+}  // namespace
+}  // namespace weft::test

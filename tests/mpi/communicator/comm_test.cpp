@@ -1,0 +1,226 @@
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <thread>
+
+#include "mpi/harness/harness.hpp"
+
+namespace weft::test {
+namespace {
+
+using List = std::vector<int>;
+
+int compare(MPI_Comm first, MPI_Comm second) {
+  int result = -1;
+  MPI_Comm_compare(first, second, &result);
+  return result;
+}
+
+std::string name_of(MPI_Comm comm) {
+  std::array<char, MPI_MAX_OBJECT_NAME> name{};
+  int length = -1;
+  MPI_Comm_get_name(comm, name.data(), &length);
+  return {name.data(), static_cast<std::size_t>(length)};
+}
+
+std::string hint_of(MPI_Comm comm, const char* key) {
+  OwnedInfo info;
+  MPI_Comm_get_info(comm, info.out());
+  std::array<char, 32> value{};
+  int is_set = 0;
+  MPI_Info_get(info, key, value.size() - 1, value.data(), &is_set);
+  return is_set != 0 ? value.data() : "not set";
+}
+
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+class Communicators : public Ranks {
+ protected:
+  /// The ranks that leave this remainder, highest first.
+  List falling_ranks(int modulus, int remainder) const {
+    List ranks;
+    for (int candidate = last; candidate >= 0; --candidate) {
+      if (candidate % modulus == remainder) ranks.push_back(candidate);
+    }
+    return ranks;
+  }
+
+  OwnedGroup group_with(const List& ranks) const {
+    OwnedGroup group;
+    MPI_Group_incl(group_of(world), static_cast<int>(ranks.size()), ranks.data(), group.out());
+    return group;
+  }
+};
+
+TEST_F(Communicators, SelfHoldsOnlyThisProcess) {
+  EXPECT_EQ(rank_in(MPI_COMM_SELF), 0);
+  EXPECT_EQ(members_of(MPI_COMM_SELF), List{rank});
+  int is_inter = 1;
+  MPI_Comm_test_inter(MPI_COMM_SELF, &is_inter);
+  EXPECT_EQ(is_inter, 0);
+}
+
+TEST_F(Communicators, ADuplicateHasItsOwnMessages) {
+  const OwnedComm copy = duplicate(world);
+  const std::array sent{1, 2};
+  std::array<int, 2> received{};
+  MPI_Send(sent.data(), 1, MPI_INT, next, 0, world);
+  MPI_Send(&sent[1], 1, MPI_INT, next, 0, copy);
+  MPI_Recv(&received[1], 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, copy, MPI_STATUS_IGNORE);
+  MPI_Recv(received.data(), 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, world, MPI_STATUS_IGNORE);
+  EXPECT_EQ(received, sent);
+}
+
+TEST_F(Communicators, CompareByContextMembersAndOrder) {
+  EXPECT_EQ(compare(world, world), MPI_IDENT);
+  EXPECT_EQ(compare(world, duplicate(world)), MPI_CONGRUENT);
+  EXPECT_EQ(compare(world, split(world, 0, -rank)), size > 1 ? MPI_SIMILAR : MPI_CONGRUENT);
+  EXPECT_EQ(compare(world, MPI_COMM_SELF), size > 1 ? MPI_UNEQUAL : MPI_CONGRUENT);
+}
+
+TEST_F(Communicators, SplitOrdersByKeyThenByRank) {
+  List expected = falling_ranks(3, rank % 3);
+  EXPECT_EQ(members_of(split(world, rank % 3, -rank)), expected);
+  std::ranges::reverse(expected);
+  EXPECT_EQ(members_of(split(world, rank % 3, 7)), expected);
+}
+
+TEST_F(Communicators, AnUndefinedColorGivesNoCommunicator) {
+  const OwnedComm part = split(world, rank == 0 ? MPI_UNDEFINED : 5, 0);
+  if (rank == 0) {
+    EXPECT_EQ(part.get(), MPI_COMM_NULL);
+  } else {
+    EXPECT_EQ(size_of(part), size - 1);
+    EXPECT_EQ(rank_in(part), rank - 1);
+  }
+}
+
+TEST_F(Communicators, SplitByTypeJoinsTheRanksThatShareMemory) {
+  const bool has_shm = setting("WEFT_LINKS") != "tcp";
+  const std::size_t host = has_shm ? std::hash<std::string>()(setting("WEFT_PRETEND_HOST")) : rank;
+  std::vector<std::size_t> hosts(size);
+  MPI_Allgather(&host, sizeof host, MPI_BYTE, hosts.data(), sizeof host, MPI_BYTE, world);
+  List expected = falling_ranks(1, 0);
+  std::erase_if(expected, [&](int other) { return hosts[other] != host; });
+
+  OwnedComm neighbours;
+  MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL, neighbours.out());
+  EXPECT_EQ(members_of(neighbours), expected);
+  OwnedComm none;
+  MPI_Comm_split_type(world, MPI_UNDEFINED, 0, MPI_INFO_NULL, none.out());
+  EXPECT_EQ(none.get(), MPI_COMM_NULL);
+}
+
+TEST_F(Communicators, CreateTakesDisjointGroups) {
+  const List ours = rank % 3 == 2 ? List() : falling_ranks(3, rank % 3);
+  OwnedComm comm;
+  MPI_Comm_create(world, group_with(ours), comm.out());
+  EXPECT_EQ(comm == MPI_COMM_NULL ? List() : members_of(comm), ours);
+}
+
+TEST_F(Communicators, CreateGroupNeedsOnlyItsMembersAndLeavesTheParentAlone) {
+  const OwnedComm parent = duplicate(world);
+  int received = -1;
+  MPI_Request wildcard = MPI_REQUEST_NULL;
+  MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, parent, &wildcard);
+
+  // Overlapping groups use one tag, while the ranks in neither are already in the parent's barrier.
+  for (const int modulus : {2, 3, 2}) {
+    if (rank % modulus != 0) continue;
+    OwnedComm comm;
+    MPI_Comm_create_group(parent, group_with(falling_ranks(modulus, 0)), 0, comm.out());
+    EXPECT_EQ(members_of(comm), falling_ranks(modulus, 0));
+  }
+  MPI_Barrier(parent);
+  MPI_Send(&rank, 1, MPI_INT, next, 0, parent);
+  MPI_Wait(&wildcard, MPI_STATUS_IGNORE);
+  EXPECT_EQ(received, previous);
+}
+
+TEST_F(Communicators, AreMadeByManyThreadsAtOnce) {
+  const OwnedGroup everyone = group_of(world);
+  std::vector<std::jthread> threads;
+  for (int tag = 0; tag < 3; ++tag) {
+    threads.emplace_back([&, tag] {
+      for (int round = 0; round < 5; ++round) {
+        OwnedComm ours;
+        MPI_Comm_create_group(world, everyone, tag, ours.out());
+        int sum = 0;
+        MPI_Allreduce(&tag, &sum, 1, MPI_INT, MPI_SUM, split(ours, 0, -rank));
+        EXPECT_EQ(sum, tag * size);
+      }
+    });
+  }
+  threads.clear();
+}
+
+TEST_F(Communicators, OperationsOutliveTheirFreedCommunicator) {
+  constexpr int length = 1 << 20;
+  const Payload sent = payload(length, rank);
+  Payload received(length);
+  std::array<MPI_Request, 2> requests{};
+  {
+    const OwnedComm comm = duplicate(world);
+    MPI_Irecv(received.data(), length, MPI_BYTE, previous, 0, comm, requests.data());
+    MPI_Isend(sent.data(), length, MPI_BYTE, next, 0, comm, &requests[1]);
+  }
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+  EXPECT_TRUE(is_payload(received, previous));
+}
+
+TEST_F(Communicators, HaveNamesThatADuplicateDoesNotInherit) {
+  EXPECT_EQ(name_of(world), "MPI_COMM_WORLD");
+  EXPECT_EQ(name_of(MPI_COMM_SELF), "MPI_COMM_SELF");
+  const OwnedComm comm = duplicate(world);
+  EXPECT_EQ(name_of(comm), "");
+  MPI_Comm_set_name(comm, " rows  ");
+  EXPECT_EQ(name_of(comm), " rows");
+  MPI_Comm_set_name(comm, std::string(1000, 'x').c_str());
+  EXPECT_EQ(name_of(comm), std::string(MPI_MAX_OBJECT_NAME - 1, 'x'));
+}
+
+TEST_F(Communicators, KeepTheHintsThatTheyKnow) {
+  OwnedInfo info;
+  MPI_Info_create(info.out());
+  MPI_Info_set(info, "mpi_assert_no_any_tag", "true");
+  MPI_Info_set(info, "colour", "blue");
+  OwnedComm comm;
+  MPI_Comm_dup_with_info(world, info, comm.out());
+  EXPECT_EQ(hint_of(comm, "mpi_assert_no_any_tag"), "true");
+  EXPECT_EQ(hint_of(comm, "colour"), "not set");
+  EXPECT_EQ(hint_of(duplicate(comm), "mpi_assert_no_any_tag"), "false");
+
+  MPI_Info_set(info, "mpi_assert_no_any_tag", "false");
+  MPI_Comm_set_info(comm, info);
+  EXPECT_EQ(hint_of(comm, "mpi_assert_no_any_tag"), "false");
+}
+
+TEST_F(Communicators, RefuseWrongArguments) {
+  const ReturnErrors returning;
+  OwnedComm made;
+  MPI_Comm predefined = world;
+  EXPECT_TRUE(failed_with(MPI_Comm_free(&predefined), MPI_ERR_COMM, "comm is MPI_COMM_WORLD"));
+  EXPECT_TRUE(failed_with(MPI_Comm_dup(MPI_COMM_NULL, made.out()), MPI_ERR_COMM, "MPI_Comm_dup"));
+  EXPECT_TRUE(failed_with(MPI_Comm_split(world, -7, 0, made.out()), MPI_ERR_ARG, "color is -7"));
+  EXPECT_TRUE(
+      failed_with(MPI_Comm_create_group(world, group_of(world), -7, made.out()), MPI_ERR_TAG, "tag is -7"));
+
+  const MPI_Comm stale = duplicate(world);
+  int stale_size = 0;
+  EXPECT_TRUE(failed_with(MPI_Comm_size(stale, &stale_size), MPI_ERR_COMM, "MPI_Comm_size"));
+}
+
+using CommunicatorPair = Communicators;
+
+TEST_F(CommunicatorPair, CreateRefusesAGroupWithStrangers) {
+  const ReturnErrors returning;
+  OwnedComm made;
+  EXPECT_TRUE(failed_with(MPI_Comm_create(split(world, rank, 0), group_of(world), made.out()), MPI_ERR_GROUP,
+                          "not in the communicator"));
+}
+
+}  // namespace
+}  // namespace weft::test

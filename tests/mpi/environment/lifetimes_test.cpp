@@ -1,0 +1,59 @@
+#include <gmock/gmock.h>
+
+#include "support/command.hpp"
+
+namespace weft::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Outcome live(const std::string& name, int ranks = 1) {
+  return run({.words = {staged("bin/weft"), "run", "-n", std::to_string(ranks), LIFETIMES, name}});
+}
+
+TEST(Lifetimes, AProgramCanAskForItsPhaseWithNoLauncher) {
+  const Outcome outcome = run({.words = {LIFETIMES, "phases"}});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(lines_of(outcome.out), ElementsAre("initialized 0, finalized 0", "initialized 1, finalized 0",
+                                                 "initialized 1, finalized 1"));
+}
+
+TEST(Lifetimes, AFatalErrorEndsTheJobWithOneMessage) {
+  const Outcome outcome = live("wrong_argument", 3);
+  EXPECT_EQ(outcome.status, 6) << outcome;
+  EXPECT_THAT(lines_of(outcome.err),
+              ElementsAre(AllOf(HasSubstr("rank 1"), HasSubstr("failed in MPI_Send: dest is 7, but "),
+                                HasSubstr("(MPI_ERR_RANK)"))));
+}
+
+TEST(Lifetimes, AProgramsOwnFatalErrorShowsItsString) {
+  const Outcome outcome = live("own_error");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("the thread broke"));
+}
+
+TEST(Lifetimes, ACallOutsideInitAndFinalizeSaysSo) {
+  const Outcome early = live("call_too_early");
+  EXPECT_NE(early.status, 0);
+  EXPECT_THAT(early.err, AllOf(HasSubstr("MPI_Comm_rank"), HasSubstr("MPI_Init")));
+  const Outcome late = live("call_too_late");
+  EXPECT_NE(late.status, 0);
+  EXPECT_THAT(late.err, AllOf(HasSubstr("MPI_Barrier"), HasSubstr("MPI_Finalize")));
+}
+
+TEST(Lifetimes, AnErrorWithNoObjectGoesToWorldUntilSelfHasAHandler) {
+  const Outcome outcome = live("stray_errors");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(lines_of(outcome.out), ElementsAre("world", "self"));
+}
+
+TEST(Lifetimes, FinalizeDeletesAttributesWhileMpiStillWorksEvenAtExit) {
+  const Outcome outcome = live("farewells_at_exit", 3);
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(lines_of(outcome.out), ElementsAre("newer on 3 ranks", "older on 3 ranks", "world on 3 ranks"));
+}
+
+}  // namespace
+}  // namespace weft::test

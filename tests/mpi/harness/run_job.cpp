@@ -1,0 +1,60 @@
+// run_job RANKS LINKS PROGRAM [ARGUMENT...]
+// Runs a job on shm, on tcp, or on both (mixed), and fails unless just those links carried its data.
+
+#include <iostream>
+#include <set>
+
+#include "support/command.hpp"
+
+namespace {
+
+using Links = std::set<std::string>;
+
+// Prints standard error, except for the lines that name a connection's link.
+Links links_named_in(const std::string& log) {
+  Links links;
+  for (const std::string& line : weft::test::lines_of(log)) {
+    if (line.find("connected to peer ") == std::string::npos) {
+      std::cerr << line << '\n';
+    } else {
+      links.insert(line.substr(line.rfind(' ') + 1));
+    }
+  }
+  links.erase("self");
+  return links;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc < 4) {
+    std::cerr << "usage: run_job RANKS shm|tcp|mixed PROGRAM [ARGUMENT...]\n";
+    return 2;
+  }
+  const int ranks = std::stoi(argv[1]);
+  const std::string layout = argv[2];
+
+  weft::test::Command command{.words = {weft::test::staged("bin/weft"), "run", "-n", argv[1]},
+                              .environment = {"WEFT_LOG=info"},
+                              .limit = std::chrono::seconds(150)};
+  Links expected{layout};
+  if (layout == "mixed") {
+    command.words.insert(command.words.end(), {"--pretend-hosts", ranks > 3 ? "3" : "2"});
+    expected = {"shm", "tcp"};
+  } else if (layout == "tcp") {
+    command.words.insert(command.words.end(), {"--links", "tcp"});
+  }
+  if (ranks == 1) expected.clear();
+  command.words.insert(command.words.end(), argv + 3, argv + argc);
+
+  const weft::test::Outcome outcome = weft::test::run(command);
+  std::cout << outcome.out << std::flush;
+  const Links used = links_named_in(outcome.err);
+  if (outcome.timed_out) std::cerr << "The job ran out of time.\n";
+  if (outcome.status != 0) return 1;
+  if (used == expected) return 0;
+  std::cerr << "The job was meant for " << layout << ", but its links were:";
+  for (const std::string& link : used) std::cerr << ' ' << link;
+  std::cerr << '\n';
+  return 1;
+}

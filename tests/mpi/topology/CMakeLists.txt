@@ -1,0 +1,1 @@
+weft_mpi_test(topology EVERY_ABI SOURCES topology_test.cpp)
