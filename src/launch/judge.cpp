@@ -28,7 +28,7 @@ void Judge::aborted(int rank, const bootstrap::Abort& cause) {
   ranks_[rank].stage = Stage::excused;
   const bool second_hand = cause.after_end_of >= 0 && cause.after_end_of != rank;
   blame(rank, bootstrap::exit_status(cause.status), cause.what,
-        second_hand ? Evidence::hearsay : Evidence::firm, second_hand ? wait_for_cause : at_once);
+        second_hand ? Evidence::hearsay : Evidence::firm, second_hand ? wait_for_cause : last_words);
 }
 
 void Judge::wrapped_process_ended(int rank, Ending ending, std::string_view call) {
@@ -78,7 +78,7 @@ void Judge::blame_for_ending(int rank, Ending ending, std::string_view call) {
   if (ending.how != Ending::How::killed) what += " without calling MPI_Finalize";
   const bool known = ending.how != Ending::How::unknown;
   blame(rank, std::max(ending.status(), 1), what, known ? Evidence::firm : Evidence::vague,
-        known ? at_once : wait_for_cause);
+        known ? last_words : wait_for_cause);
 }
 
 void Judge::blame_if_absent(int rank) {
@@ -86,7 +86,7 @@ void Judge::blame_if_absent(int rank) {
   if (!record.child_ending || record.wrapped_process_runs || record.joins >= most_joins_) return;
   const std::string what = fmt::format("{} without calling MPI_Init{}, which other ranks have called",
                                        record.child_ending->describe(), record.joins > 0 ? " again" : "");
-  blame(rank, std::max(record.child_ending->status(), 1), what, Evidence::firm, at_once);
+  blame(rank, std::max(record.child_ending->status(), 1), what, Evidence::firm, last_words);
 }
 
 void Judge::blame(int rank, int status, std::string_view what, Evidence evidence,

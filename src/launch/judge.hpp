@@ -18,9 +18,11 @@ struct Verdict {
 /// Decides from what the ranks do whether a job has failed, whose fault that is, and when to end it.
 class Judge {
  public:
+  /// How long a job goes on after a rank has failed: often all ranks give up, and only one prints why.
+  static constexpr Duration last_words = std::chrono::milliseconds(100);
   /// How long a vague or second-hand account of a failure waits for a better one.
   static constexpr Duration wait_for_cause = std::chrono::milliseconds(250);
-  /// How long ranks that use no MPI get after one has failed, since another may be printing why.
+  /// As last_words, before any rank has joined: the others may still be loading.
   static constexpr Duration wait_for_others = std::chrono::milliseconds(400);
   /// How long ranks get to act on a signal that asks the job to end.
   static constexpr Duration wait_after_signal = std::chrono::seconds(10);

@@ -8,9 +8,22 @@
 
 #include <algorithm>
 
+#include "base/log.hpp"
 #include "launch/placement/cpus.hpp"
 
 namespace weft::launch {
+namespace {
+
+/// Other stops are somebody's wish. These would look like a hang.
+void explain_stop(int rank, int signal) {
+  if (signal != SIGTTIN && signal != SIGTTOU) return;
+  Log().warning(
+      fmt::format("rank {} has stopped, because it uses the terminal itself. "
+                  "Ranks can only use their standard streams",
+                  rank));
+}
+
+}  // namespace
 
 Supervisor::Supervisor(int ranks, Poller poller, Signals signals)
     : poller_(std::move(poller)),
@@ -120,12 +133,16 @@ void Supervisor::on_signal(int number) {
 
 void Supervisor::collect_children() {
   int status = 0;
-  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0;) {
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
     const auto found = std::ranges::find_if(ranks_, [&](const Rank& rank) {
       return (rank.child_runs && rank.child.pid == pid) || (rank.wrapped && rank.wrapped->pid() == pid);
     });
     if (found == ranks_.end()) continue;
     const int rank = found->place.rank;
+    if (WIFSTOPPED(status)) {
+      explain_stop(rank, WSTOPSIG(status));
+      continue;
+    }
     const Ending ending = Ending::from_wait_status(status);
     switchboard_.catch_up(rank);
     if (found->child.pid != pid) {

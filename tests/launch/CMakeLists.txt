@@ -12,3 +12,41 @@ weft_test(launch
   SOURCES ending_test.cpp judge_test.cpp line_merger_test.cpp placement_test.cpp starting_test.cpp streams_test.cpp
   USES weft_cli weft_test_jobs)
 add_dependencies(launch_test actor)
+
+# MPI programs as users have them: built against Debian's own MPICH and Open MPI, and against our header.
+add_executable(actor_standard actor/mpi_steps.cpp)
+target_link_libraries(actor_standard PRIVATE actor_main mpi_abi)
+
+function(add_vendor_actors abi package library)
+  pkg_check_modules(vendor_${abi} REQUIRED ${package})
+  find_library(vendor_${abi}_library ${library} HINTS ${vendor_${abi}_LIBRARY_DIRS} REQUIRED)
+  file(REAL_PATH ${vendor_${abi}_library} file)
+  cmake_path(GET file PARENT_PATH folder)
+  set(rpath LINKER:--disable-new-dtags LINKER:-rpath,${folder})
+
+  add_library(steps_${abi} OBJECT actor/mpi_steps.cpp)
+  target_include_directories(steps_${abi} SYSTEM PRIVATE ${vendor_${abi}_INCLUDE_DIRS})
+  target_compile_definitions(steps_${abi} PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
+  target_link_libraries(steps_${abi} PUBLIC ${file})
+
+  add_executable(actor_${abi})
+  target_link_libraries(actor_${abi} PRIVATE actor_main steps_${abi})
+  add_executable(actor_${abi}_rpath)
+  target_link_libraries(actor_${abi}_rpath PRIVATE actor_main steps_${abi})
+  target_link_options(actor_${abi}_rpath PRIVATE ${rpath})
+
+  # Here only a library needs MPI, and it is the library that has the RPATH.
+  add_library(solver_${abi} SHARED)
+  target_link_libraries(solver_${abi} PRIVATE steps_${abi})
+  target_link_options(solver_${abi} PRIVATE ${rpath})
+  add_executable(actor_${abi}_library)
+  target_link_libraries(actor_${abi}_library PRIVATE actor_main solver_${abi})
+
+  add_dependencies(launch_mpi_test actor_${abi} actor_${abi}_rpath actor_${abi}_library)
+  target_compile_definitions(launch_mpi_test PRIVATE VENDOR_${abi}="${file}")
+endfunction()
+
+weft_test(launch_mpi SOURCES mpi_failure_test.cpp redirect_test.cpp USES weft_test_jobs)
+add_dependencies(launch_mpi_test actor_standard mpi_libraries)
+add_vendor_actors(mpich mpich mpich)
+add_vendor_actors(openmpi ompi-c mpi)

@@ -24,7 +24,6 @@ class Judging : public testing::Test, public Clock {
     EXPECT_EQ(judge.deadline(), ends_in ? std::optional(now() + *ends_in) : std::nullopt);
   }
 
-  static constexpr Duration at_once{};
   Judge judge{3, *this};
 };
 
@@ -33,7 +32,7 @@ TEST_F(Judging, TheFirstFailureSticks) {
   judge.child_ended(1, killed, "MPI_Recv");
   judge.child_ended(0, exit_3, "");
   judge.aborted(2, {7, "gave up"});
-  expect(137, "rank 1 was killed by signal 9 (SIGKILL) in MPI_Recv", at_once);
+  expect(137, "rank 1 was killed by signal 9 (SIGKILL) in MPI_Recv", Judge::last_words);
 }
 
 TEST_F(Judging, ADeathOutranksTheComplaintsThatItCaused) {
@@ -43,7 +42,7 @@ TEST_F(Judging, ADeathOutranksTheComplaintsThatItCaused) {
   judge.aborted(1, {1, "lost rank 2", 2});
   expect(1, "rank 0 lost rank 1", Judge::wait_for_cause);
   judge.child_ended(2, killed, "");
-  expect(137, "rank 2 was killed by signal 9 (SIGKILL)", at_once);
+  expect(137, "rank 2 was killed by signal 9 (SIGKILL)", Judge::last_words);
 }
 
 TEST_F(Judging, AWrapperFillsInWhatTheKernelDidNotTell) {
@@ -51,7 +50,7 @@ TEST_F(Judging, AWrapperFillsInWhatTheKernelDidNotTell) {
   judge.wrapped_process_ended(2, {}, "");
   expect(1, "rank 2 ended without calling MPI_Finalize", Judge::wait_for_cause);
   judge.child_ended(2, exit_3, "");
-  expect(3, "rank 2 exited with status 3 without calling MPI_Finalize", at_once);
+  expect(3, "rank 2 exited with status 3 without calling MPI_Finalize", Judge::last_words);
 }
 
 TEST_F(Judging, AWrapperMayLeaveItsProgramRunning) {
@@ -66,7 +65,8 @@ TEST_F(Judging, AnExitWithoutInitFailsOnlyOnceAnotherRankCallsIt) {
   judge.child_ended(1, success, "");
   expect(0, "", std::nullopt);
   judge.joined(0, false);
-  expect(1, "rank 1 exited with status 0 without calling MPI_Init, which other ranks have called", at_once);
+  expect(1, "rank 1 exited with status 0 without calling MPI_Init, which other ranks have called",
+         Judge::last_words);
 }
 
 TEST_F(Judging, ARankThatSkipsItsWrappersSecondProgramIsNamed) {
@@ -78,7 +78,7 @@ TEST_F(Judging, ARankThatSkipsItsWrappersSecondProgramIsNamed) {
   judge.joined(0, true);
   judge.child_ended(2, success, "");
   expect(1, "rank 2 exited with status 0 without calling MPI_Init again, which other ranks have called",
-         at_once);
+         Judge::last_words);
 }
 
 TEST_F(Judging, AFailureAfterFinalizeLetsTheOthersFinishButExplainsNoLaterEnd) {
@@ -87,7 +87,7 @@ TEST_F(Judging, AFailureAfterFinalizeLetsTheOthersFinishButExplainsNoLaterEnd) {
   judge.child_ended(1, exit_3, "");
   expect(3, "rank 1 exited with status 3", std::nullopt);
   judge.condemn({124, "the job timed out"});
-  expect(3, "rank 1 exited with status 3; then the job timed out", at_once);
+  expect(3, "rank 1 exited with status 3; then the job timed out", Duration::zero());
 }
 
 TEST_F(Judging, WithoutMpiTheOthersGetAMomentToSayWhy) {

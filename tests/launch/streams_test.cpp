@@ -94,5 +94,10 @@ TEST(Streams, OnATerminalRanksSeeOneAndTypingReachesRankZero) {
   EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("0 got hello\r\n"), testing::Not(HasSubstr("1 got"))));
 }
 
+TEST(Streams, ARankThatStopsOnTheTerminalIsExplained) {
+  const std::string line = "'" + staged("bin/mpiexec") + "' --timeout 1 cat /dev/tty";
+  EXPECT_THAT(run({.words = {"script", "-qec", line, "/dev/null"}}).out, HasSubstr("rank 0 has stopped"));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -10,6 +10,6 @@ using Argument = const std::string&;
 using Steps = std::map<std::string, void (*)(Argument)>;
 
 /// The steps that talk to the job: through MPI in one kind of actor, and through bootstrap in the other.
-Steps job_steps();
+[[gnu::visibility("default")]] Steps job_steps();
 
 }  // namespace actor
