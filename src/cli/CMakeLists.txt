@@ -8,7 +8,7 @@ set_source_files_properties(info.cpp other_command.cpp bench/results.cpp PROPERT
 
 add_executable(weft main.cpp fmt_definitions.cpp)
 target_link_libraries(weft PRIVATE weft_cli)
-# Loading the C++ library would take as long as all the rest of starting a small job.
+# Every job starts this program, so it spares the loader the C++ library.
 target_link_options(weft PRIVATE -static-libstdc++ -static-libgcc)
 add_dependencies(weft weft_audit)
 set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WEFT_STAGE}/bin)
