@@ -1,6 +1,9 @@
 // Each case has a job of its own, since memory that an earlier one freed would hide a later one's growth.
 
-#include <cstring>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
 #include <ctime>
 #include <fstream>
 #include <thread>
@@ -41,10 +44,22 @@ class Limits : public Ranks {
     return numbers;
   }
 
-  bool receive_message(int number) const {
-    std::array<int, ints_per_message> message{};
-    MPI_Recv(message.data(), ints_per_message, MPI_INT, 0, number, world, MPI_STATUS_IGNORE);
-    return std::memcmp(message.data(), &numbers[number], sizeof message) == 0;
+  // Goes through all tags by `step`, a thousand receives at a time: a million round trips would take minutes.
+  void receive_all(int first_tag, int step) const {
+    constexpr int batch = 1000;
+    std::vector<std::array<int, ints_per_message>> messages(batch);
+    std::vector<MPI_Request> requests(batch);
+    for (int done = 0; done < million; done += batch) {
+      const auto tag_of = [&](int slot) { return first_tag + (done + slot) * step; };
+      for (int slot = 0; slot < batch; ++slot) {
+        MPI_Irecv(messages[slot].data(), ints_per_message, MPI_INT, 0, tag_of(slot), world, &requests[slot]);
+      }
+      MPI_Waitall(batch, requests.data(), MPI_STATUSES_IGNORE);
+      for (int slot = 0; slot < batch; ++slot) {
+        ASSERT_TRUE(std::equal(messages[slot].begin(), messages[slot].end(), &numbers[tag_of(slot)]))
+            << tag_of(slot);
+      }
+    }
   }
 
   const std::vector<int> numbers = counting();
@@ -78,7 +93,7 @@ TEST_F(Limits, AMillionUnreceivedSendsGrowTheReceiverByUnder64MiB) {
     quiet_polls = found != 0 ? 0 : quiet_polls + 1;
     if (found == 0) std::this_thread::sleep_for(1ms);
   }
-  for (int n = 0; n < million; ++n) ASSERT_TRUE(receive_message(n)) << n;
+  receive_all(0, 1);
   EXPECT_LT(peak_memory() - before, 64 * mib);
 }
 
@@ -93,13 +108,17 @@ TEST_F(Limits, AMillionUnreceivedIsendsCostTheirEnvelopesAndAreReceivedInReverse
     return;
   }
   MPI_Probe(0, million - 1, world, MPI_STATUS_IGNORE);
-  for (int n = million - 1; n >= 0; --n) ASSERT_TRUE(receive_message(n)) << n;
+  receive_all(million - 1, -1);
   EXPECT_LE(peak_memory() - before, 16 * mib + std::int64_t{128} * million);
 }
 
 TEST_F(Limits, AMessageAboveTwoGiBArrivesWhole) {
   constexpr int count = (1 << 28) + 12'345;
-  const auto words = std::make_unique_for_overwrite<std::uint64_t[]>(count);
+  constexpr std::size_t room = 2050 * mib;
+  const std::unique_ptr<std::uint64_t[], void (*)(void*)> words(
+      static_cast<std::uint64_t*>(std::aligned_alloc(2 * mib, room)), std::free);
+  ASSERT_NE(words, nullptr);
+  madvise(words.get(), room, MADV_HUGEPAGE);  // Or most of the time goes on page faults.
   const auto word_at = [](int index) { return (index + 1) * 0x9E37'79B9'7F4A'7C15; };
   if (rank == 0) {
     for (int index = 0; index < count; ++index) words[index] = word_at(index);
