@@ -3,3 +3,9 @@ weft_library(base
           shared_lock.cpp shared_memory.cpp unix_socket.cpp
   USES fmt::fmt tl::expected PkgConfig::sodium Threads::Threads)
 target_compile_definitions(weft_base PUBLIC WEFT_VERSION="${PROJECT_VERSION}")
+
+# Loading the shared C++ library and fmt adds much to the start of a small program. What links to
+# this carries the parts of them that it needs.
+add_library(weft_own_runtime OBJECT fmt_definitions.cpp)
+target_link_libraries(weft_own_runtime PRIVATE fmt::fmt)
+target_link_options(weft_own_runtime INTERFACE -static-libstdc++)

@@ -6,10 +6,9 @@ target_link_libraries(weft_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
 # These run once, and optimising their libraries' templates would only slow the build.
 set_source_files_properties(info.cpp other_command.cpp bench/results.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-add_executable(weft main.cpp fmt_definitions.cpp)
-target_link_libraries(weft PRIVATE weft_cli)
-# Every job starts this program, so it spares the loader the C++ library.
-target_link_options(weft PRIVATE -static-libstdc++ -static-libgcc)
+add_executable(weft main.cpp)
+target_link_libraries(weft PRIVATE weft_cli weft_own_runtime)
+target_link_options(weft PRIVATE -static-libgcc)
 add_dependencies(weft weft_audit)
 set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WEFT_STAGE}/bin)
 

@@ -20,13 +20,15 @@ function(weft_mpi_library target abi folder name version)
   target_include_directories(${target} SYSTEM PUBLIC ${made}/include)
   target_include_directories(${target} PRIVATE ${made} ${abi})
   target_link_libraries(${target} PRIVATE weft_mpi)
-  # No -Bsymbolic: a program has its own copies of Open MPI's handles, and the library must use those.
   if(NOT WEFT_SANITIZE)
-    set(no_undefined_symbols LINKER:-z,defs)
+    # libgcc stays shared: an exception from a program's callback needs the one unwinder.
+    target_link_libraries(${target} PRIVATE weft_own_runtime)
+    target_link_options(${target} PRIVATE LINKER:-z,defs)
   endif()
+  # No -Bsymbolic: a program has its own copies of Open MPI's handles, and the library must use those.
   # The helper thread may outlive a dlclose, so the library stays loaded.
   target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                                        LINKER:-z,nodelete ${no_undefined_symbols})
+                                        LINKER:-z,nodelete)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
     LIBRARY_OUTPUT_DIRECTORY ${WEFT_STAGE}/${folder} LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   add_dependencies(mpi_libraries ${target})
