@@ -63,10 +63,10 @@ template <class Void, std::integral N>
   // NULL is 0, and MPI_IN_PLACE is 1 or -1.
   const bool is_ordinary = bits_of(buffer.value) + 1 > 2;
   const Datatype* type = quick_datatypes.find(bits_of(datatype.value));
-  if (type != nullptr && bits_of(count.value) < safe_count && is_ordinary) [[likely]] {
-    return {base_of(buffer.value), count.value, type};
+  if (type == nullptr || bits_of(count.value) >= safe_count || !is_ordinary) [[unlikely]] {
+    return checked_data({buffer.value, buffer.name}, {count.value, count.name}, datatype);
   }
-  return checked_data({buffer.value, buffer.name}, {count.value, count.name}, datatype);
+  return {base_of(buffer.value), count.value, type};
 }
 
 template <class Void, std::integral N>

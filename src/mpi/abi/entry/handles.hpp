@@ -140,7 +140,10 @@ namespace from {
 template <class T, class AbiHandle>
 [[nodiscard, gnu::always_inline]] inline T& object(Given<AbiHandle> handle) {
   T* quick = nullptr;
-  if constexpr (std::same_as<T, Comm>) quick = handle.value == MPI_COMM_WORLD ? &Comm::world() : nullptr;
+  if constexpr (std::same_as<T, Comm>) {
+    if (handle.value == MPI_COMM_WORLD) [[likely]]
+      return Comm::world();
+  }
   if constexpr (std::same_as<T, Datatype>) quick = quick_datatypes.find(bits_of(handle.value));
   if constexpr (std::same_as<T, Op>) quick = quick_ops.find(bits_of(handle.value));
   if (quick != nullptr) [[likely]]

@@ -1,7 +1,7 @@
 """Reads kinds.txt and the rows of calls/, whose format calls/README.md describes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from .table import TABLE, Abi, Line, TableError, lines_of
@@ -80,18 +80,17 @@ def _split_at_outer_commas(text: str) -> Iterator[str]:
             pending = ""
 
 
-def _rows() -> Iterator[tuple[Line, list[Line]]]:
+def _rows(lines: Iterable[Line]) -> list[tuple[Line, list[Line]]]:
     """Each row's heading, joined into one line, and its body."""
-    for file in sorted((TABLE / "calls").glob("*.txt")):
-        rows: list[tuple[Line, list[Line]]] = []
-        for line in lines_of(file):
-            if not rows or not line.text.startswith(" "):
-                rows.append((line, []))
-            elif _depth((heading := rows[-1][0]).text) > 0:
-                rows[-1] = replace(heading, text=f"{heading.text} {line.text.strip()}"), []
-            else:
-                rows[-1][1].append(line)
-        yield from rows
+    rows: list[tuple[Line, list[Line]]] = []
+    for line in lines:
+        if not rows or not line.text.startswith(" "):
+            rows.append((line, []))
+        elif _depth((heading := rows[-1][0]).text) > 0:
+            rows[-1] = replace(heading, text=f"{heading.text} {line.text.strip()}"), []
+        else:
+            rows[-1][1].append(line)
+    return rows
 
 
 class _Reader:
@@ -113,6 +112,11 @@ class _Reader:
             raise TableError(heading, f"the options are {', '.join(sorted(OPTIONS))}")
         texts = list(_split_at_outer_commas(row["arguments"]))
         arguments = tuple(each for text in texts if text != "..." for each in self._arguments(heading, text))
+        for argument in arguments:
+            if strangers := set(argument.parts) - {each.name for each in arguments}:
+                raise TableError(
+                    heading, f"`{argument.name}` refers to `{min(strangers)}`, which is no argument"
+                )
         returns = self._kind(heading, row["returns"]) if row["returns"] else None
         self.calls[name] = Call(name, arguments, "..." in texts, returns, options, tuple(body))
 
@@ -138,9 +142,9 @@ class _Reader:
         return (argument,)
 
 
-def read_calls() -> list[Call]:
+def parse_calls(lines: Iterable[Line]) -> list[Call]:
     reader = _Reader()
-    for heading, body in _rows():
+    for heading, body in _rows(lines):
         reader.add(heading, body)
     calls = []
     for call in reader.calls.values():
@@ -149,3 +153,7 @@ def read_calls() -> list[Call]:
         if has_large_form and not call.is_large and f"{call.name}_c" not in reader.calls:
             calls.append(replace(call, name=f"{call.name}_c"))
     return calls
+
+
+def read_calls() -> list[Call]:
+    return parse_calls(line for file in sorted((TABLE / "calls").glob("*.txt")) for line in lines_of(file))

@@ -46,7 +46,7 @@ def _sections(file_name: str) -> Iterator[tuple[list[str], list[list[str]]]]:
 
 
 def _values(columns: list[str]) -> dict[Abi, str]:
-    return {abi: value for abi, value in zip(Abi, columns, strict=True) if value != "-"}
+    return {Abi(abi): value for abi, value in zip(Abi, columns, strict=True) if value != "-"}
 
 
 def read_constants() -> list[Family]:

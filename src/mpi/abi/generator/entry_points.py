@@ -1,4 +1,4 @@
-"""Writes the C entry points. In them `name_` is an argument as the program gave it, and `name` is converted."""
+"""Writes the C entry points. There `name_` is an argument as the program gave it, and `name` is converted."""
 
 from collections.abc import Iterator
 
@@ -58,7 +58,8 @@ def _statements(call: Call, call_id: int) -> Iterator[str]:
         yield from _body(call, "  return")
     else:
         yield f"  const InsideCall inside(CallId{{{call_id}}});"
-        yield f"  [[maybe_unused]] constexpr Form form = Form::{'large_count' if call.is_large else 'classic'};"
+        form = "large_count" if call.is_large else "classic"
+        yield f"  [[maybe_unused]] constexpr Form form = Form::{form};"
         yield "  try {"
         if "anytime" not in call.options:
             yield "    require_running();"
