@@ -2,6 +2,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/MpiPrograms.cmake)
 
 add_subdirectory(harness)
 
+add_subdirectory(abi)
 add_subdirectory(collective)
 add_subdirectory(communicator)
 add_subdirectory(datatype)
