@@ -114,6 +114,24 @@ TEST_F(Communicators, SplitByTypeJoinsTheRanksThatShareMemory) {
   EXPECT_EQ(none.get(), MPI_COMM_NULL);
 }
 
+#if MPI_VERSION >= 5
+TEST_F(Communicators, SplitByHardwareKnowsOnlyTheHost) {
+  const auto members_by = [&](int type, const char* resource) {
+    OwnedInfo info;
+    MPI_Info_create(info.out());
+    MPI_Info_set(info, "mpi_hw_resource_type", resource);
+    OwnedComm part;
+    MPI_Comm_split_type(world, type, 0, info, part.out());
+    return part == MPI_COMM_NULL ? List() : members_of(part);
+  };
+  const List neighbours = members_by(MPI_COMM_TYPE_SHARED, "ignored");
+  EXPECT_EQ(members_by(MPI_COMM_TYPE_HW_GUIDED, "mpi_shared_memory"), neighbours);
+  EXPECT_EQ(members_by(MPI_COMM_TYPE_RESOURCE_GUIDED, "loom"), List());
+  EXPECT_EQ(members_by(MPI_COMM_TYPE_HW_UNGUIDED, "ignored"),
+            std::ssize(neighbours) < size ? neighbours : List());
+}
+#endif
+
 TEST_F(Communicators, CreateTakesDisjointGroups) {
   const List ours = rank % 3 == 2 ? List() : falling_ranks(3, rank % 3);
   OwnedComm comm;

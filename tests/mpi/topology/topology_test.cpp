@@ -155,6 +155,9 @@ TEST_F(Graphs, EveryRankKnowsAWholeGraph) {
   OwnedComm graph;
   MPI_Graph_create(world, size, index.data(), edges.data(), 0, graph.out());
   EXPECT_EQ(topology_of(graph), MPI_GRAPH);
+  int mapped = -1;
+  MPI_Graph_map(world, 1, List{0}.data(), edges.data(), &mapped);
+  EXPECT_EQ(mapped, rank == 0 ? 0 : MPI_UNDEFINED);
 
   List counts(3);
   MPI_Graphdims_get(graph, counts.data(), &counts[1]);
