@@ -79,14 +79,14 @@ TEST_F(CollectivePromises, LocationsGoToTheLowestRankInATie) {
     int rank;
   };
   for (const int count : {1, 50'000}) {
-    const std::vector ours(count, Located{static_cast<double>(rank / 2), rank});
+    const std::vector ours(count, Located{std::floor(rank / 2.0), rank});
     std::vector<Located> least(count);
     std::vector<Located> greatest(count);
     MPI_Allreduce(ours.data(), least.data(), count, MPI_DOUBLE_INT, MPI_MINLOC, world);
     MPI_Allreduce(ours.data(), greatest.data(), count, MPI_DOUBLE_INT, MPI_MAXLOC, world);
     EXPECT_EQ(std::pair(least.back().value, least.back().rank), std::pair(0.0, 0));
     EXPECT_EQ(std::pair(greatest.back().value, greatest.back().rank),
-              std::pair(static_cast<double>(last / 2), last / 2 * 2));
+              std::pair(std::floor(last / 2.0), last / 2 * 2));
   }
 }
 

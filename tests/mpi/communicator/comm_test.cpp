@@ -160,9 +160,9 @@ TEST_F(Communicators, CreateGroupNeedsOnlyItsMembersAndLeavesTheParentAlone) {
 
 TEST_F(Communicators, AreMadeByManyThreadsAtOnce) {
   const OwnedGroup everyone = group_of(world);
-  std::vector<std::jthread> threads;
+  std::array<std::jthread, 3> threads;
   for (int tag = 0; tag < 3; ++tag) {
-    threads.emplace_back([&, tag] {
+    threads[tag] = std::jthread([&, tag] {
       for (int round = 0; round < 5; ++round) {
         OwnedComm ours;
         MPI_Comm_create_group(world, everyone, tag, ours.out());
@@ -172,7 +172,6 @@ TEST_F(Communicators, AreMadeByManyThreadsAtOnce) {
       }
     });
   }
-  threads.clear();
 }
 
 TEST_F(Communicators, OperationsOutliveTheirFreedCommunicator) {

@@ -217,9 +217,9 @@ TEST_F(Sends, AProbeDescribesAMessageAndLeavesIt) {
 }
 
 TEST_F(Sends, ThreadsSendAndWaitAtOnce) {
-  std::vector<std::jthread> threads;
+  std::array<std::jthread, 3> threads;
   for (int tag = 0; tag < 3; ++tag) {
-    threads.emplace_back([this, tag] {
+    threads[tag] = std::jthread([this, tag] {
       for (const int length : lengths) {
         Payload bytes = payload(length, rank + tag);
         MPI_Sendrecv_replace(bytes.data(), length, MPI_BYTE, next, tag, previous, tag, world,
