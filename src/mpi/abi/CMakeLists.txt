@@ -2,11 +2,12 @@
 find_package(Python3 3.11 REQUIRED)
 file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS generator/*.py table/*.txt *.h.in)
 
-# weft_mpi_library(TARGET ABI FOLDER NAME VERSION [SOURCE...]): FOLDER/libNAME.so.VERSION in the stage. What links
-# to TARGET also gets that ABI's mpi.h.
+# weft_mpi_library(TARGET ABI FOLDER NAME VERSION [SOURCE...]): FOLDER/libNAME.so.VERSION in the stage.
+# What links to TARGET also gets that ABI's mpi.h.
 function(weft_mpi_library target abi folder name version)
   set(made ${CMAKE_CURRENT_BINARY_DIR}/${abi})
-  set(generated ${made}/include/mpi.h ${made}/families.hpp ${made}/entry_points.cpp ${made}/predefined_handles.cpp)
+  set(generated ${made}/include/mpi.h ${made}/families.hpp ${made}/entry_points.cpp
+                ${made}/predefined_handles.cpp)
   add_custom_command(OUTPUT ${generated} COMMAND Python3::Interpreter -B -m generator ${abi} ${made}
                      DEPENDS ${generator_inputs} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
                      COMMENT "Generating the ${abi} ABI's entry points")
@@ -44,7 +45,8 @@ weft_mpi_library(mpi_openmpi openmpi lib/weft/openmpi mpi 40 openmpi/symbols.cpp
 add_custom_command(TARGET mpi_mpich POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink libmpi.so.12 ${WEFT_STAGE}/lib/weft/mpich/libmpich.so.12)
 
-add_custom_command(OUTPUT ${WEFT_STAGE}/include/mpi.h DEPENDS mpi_abi_sources ${CMAKE_CURRENT_BINARY_DIR}/standard/include/mpi.h
+add_custom_command(OUTPUT ${WEFT_STAGE}/include/mpi.h
+  DEPENDS mpi_abi_sources ${CMAKE_CURRENT_BINARY_DIR}/standard/include/mpi.h
   COMMAND ${CMAKE_COMMAND} -E copy standard/include/mpi.h ${WEFT_STAGE}/include/mpi.h)
 add_custom_target(mpi_header DEPENDS ${WEFT_STAGE}/include/mpi.h)
 add_dependencies(mpi_abi mpi_header)

@@ -54,14 +54,7 @@ class Mpi:
     def output_of(self, source, *launcher):
         with tempfile.TemporaryDirectory() as folder:
             program = Path(folder) / "program"
-            flags = [
-                f"-I{self.include}",
-                "-w",
-                "-o",
-                program,
-                f"-Wl,-rpath,{self.library.parent}",
-                "-rdynamic",
-            ]
+            flags = [f"-I{self.include}", "-w", "-o", program, f"-Wl,-rpath,{self.library.parent}"]
             run("cc", *flags, "-xc", "-", "-xnone", self.library, stdin=source)
             return run(*launcher, program)
 
