@@ -41,7 +41,7 @@ TEST(Starting, RanksShareAKeyThatIsNewForEachJobAndInNoEnvironment) {
   EXPECT_THAT(first.out, Not(HasSubstr(key)));
 
   const Words lines = lines_of(first.out);
-  const std::string first_key = lines.at(0);
+  const std::string& first_key = lines.at(0);
   EXPECT_THAT(lines, testing::Contains(HasSubstr(first_key)).Times(2)) << first;
 }
 

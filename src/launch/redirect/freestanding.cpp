@@ -43,7 +43,7 @@ std::string_view value_in(char** environment, std::string_view start) noexcept {
 std::string_view take_item(std::string_view& list) noexcept {
   std::size_t size = 0;
   while (size < list.size() && list[size] != ':') ++size;
-  const std::string_view item(list.data(), size);
+  const std::string_view item(list.begin(), list.begin() + size);
   list.remove_prefix(size < list.size() ? size + 1 : size);
   return item;
 }

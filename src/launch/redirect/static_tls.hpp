@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstddef>
+#include <link.h>
 
-struct link_map;
+#include <cstddef>
 
 namespace weft::launch {
 
