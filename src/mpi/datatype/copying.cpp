@@ -170,14 +170,32 @@ class Copier {
   PackedByte* packed_;
 };
 
+/// Packed bytes are usually a link's, and so in another core's cache. Between the accesses to scattered
+/// memory few of those misses would overlap, so all the lines of a usual piece are asked for first.
+template <class Byte>
+[[gnu::always_inline]] inline void prefetch(std::span<Byte> packed) noexcept {
+  constexpr bool is_written = !std::is_const_v<Byte>;
+  for (std::size_t at = 0; at < std::min(packed.size(), 4 * kib); at += cache_line) {
+#ifdef __x86_64__
+    if constexpr (is_written) {
+      asm volatile("prefetchw %0" : : "m"(packed[at]));  // For the baseline, the built-in only reads.
+      continue;
+    }
+#endif
+    __builtin_prefetch(&packed[at], is_written ? 1 : 0);
+  }
+}
+
 }  // namespace
 
 void LoopLayout::gather(const std::byte* base, std::size_t offset, MutableBytes to) const noexcept {
+  prefetch(to);
   Copier copier(base, to.data());
   walk(message_, 0, static_cast<Count>(offset), std::ssize(to), copier);
 }
 
 void LoopLayout::scatter(std::byte* base, std::size_t offset, Bytes from) const noexcept {
+  prefetch(from);
   Copier copier(base, from.data());
   walk(message_, 0, static_cast<Count>(offset), std::ssize(from), copier);
 }
