@@ -125,6 +125,10 @@ class Engine : Pinned {
   void wake(PeerId peer);
   /// Call it after changing anything else that another thread's condition may depend on.
   void announce() noexcept { exchange_.completions.announce(); }
+  /// Completes an operation that the caller made pending itself, so that waits and callbacks treat it alike.
+  void complete(Operation& operation, Errc outcome) noexcept {
+    exchange_.completions.complete(operation, outcome);
+  }
   /// How many operations have completed. A costly condition need not look again until this changes.
   [[nodiscard]] std::uint64_t completions() const noexcept { return exchange_.completions.count(); }
 

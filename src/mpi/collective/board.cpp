@@ -28,12 +28,10 @@ struct Board::Offsets {
   std::size_t end;
 };
 
-Fd Board::create_memory(int members) {
-  return create_shared_memory("weft-board", Offsets(members).end).value_or(Fd());
-}
+std::size_t Board::memory_size(int members) noexcept { return Offsets(members).end; }
 
 std::unique_ptr<Board> Board::map(const Fd& memory, const Comm& comm, const Team& host) {
-  if (!memory || boards >= most_boards) return nullptr;
+  if (boards >= most_boards) return nullptr;
   Result<Mapping> mapping = Mapping::of(memory);
   if (!mapping || mapping->size() < Offsets(host.size).end) return nullptr;
   return std::unique_ptr<Board>(new Board(std::move(*mapping), comm, host));

@@ -18,8 +18,8 @@ class Board : Pinned {
  public:
   static constexpr std::size_t sheet_size = 128 * kib;
 
-  /// Empty or null if the system has none to spare. Collectives then go on with messages.
-  [[nodiscard]] static Fd create_memory(int members);
+  [[nodiscard]] static std::size_t memory_size(int members) noexcept;
+  /// Null if the system has none to spare. Collectives then go on with messages.
   [[nodiscard]] static std::unique_ptr<Board> map(const Fd& memory, const Comm& comm, const Team& host);
   ~Board();
 

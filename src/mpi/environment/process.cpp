@@ -92,7 +92,7 @@ void initialize(ThreadLevel required, std::string_view call_names) {
   auto* joined = new Membership{
       .job = or_raise(bootstrap::join(environ)), .thread_level = required, .main_thread = this_thread_tag()};
   membership.store(joined, std::memory_order_release);
-  process.current_call = &joined->job->track_calls(call_names);
+  process.current_call.store(&joined->job->track_calls(call_names), std::memory_order_release);
 
   const bootstrap::Place& place = joined->job->place();
   joined->engine = make_engine(place);

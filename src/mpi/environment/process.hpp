@@ -18,8 +18,8 @@ enum class Phase : std::uint8_t { not_started, running, finalized };
 /// What every call needs. Nothing behind it is destroyed at exit, which keeps fork and exit safe.
 struct Process {
   std::atomic<Phase> phase{Phase::not_started};
-  /// Never null. See bootstrap::Job::track_calls().
-  std::atomic<std::uint32_t>* current_call;
+  /// Never null. See bootstrap::Job::track_calls(). Other threads may be in a call when MPI_Init changes it.
+  std::atomic<std::atomic<std::uint32_t>*> current_call;
   /// Null unless running. The ranks of this job are its first peers, in order.
   fabric::Engine* engine = nullptr;
 };

@@ -32,19 +32,6 @@ Allocations& allocations() {
   return instance.value;
 }
 
-std::size_t alignment_for(const Info* info) {
-  constexpr std::size_t cache_line = 64;
-  constexpr std::string_view key = "mpi_minimum_memory_alignment";
-  const std::optional<std::string> text = info != nullptr ? info->get(key) : std::nullopt;
-  if (!text) return cache_line;
-  std::size_t alignment = 0;
-  const char* end = text->data() + text->size();
-  if (std::from_chars(text->data(), end, alignment).ptr != end || !std::has_single_bit(alignment)) {
-    reject(ErrorClass::info_value, key, *text, "it must be a power of two");
-  }
-  return std::max(alignment, cache_line);
-}
-
 }  // namespace
 
 double wall_time() noexcept {
@@ -66,10 +53,23 @@ std::string processor_name() {
 
 std::string_view library_version() noexcept { return "Weft " WEFT_VERSION; }
 
+std::size_t memory_alignment(const Info* info) {
+  constexpr std::size_t cache_line = 64;
+  constexpr std::string_view key = "mpi_minimum_memory_alignment";
+  const std::optional<std::string> text = info != nullptr ? info->get(key) : std::nullopt;
+  if (!text) return cache_line;
+  std::size_t alignment = 0;
+  const char* end = text->data() + text->size();
+  if (std::from_chars(text->data(), end, alignment).ptr != end || !std::has_single_bit(alignment)) {
+    reject(ErrorClass::info_value, key, *text, "it must be a power of two");
+  }
+  return std::max(alignment, cache_line);
+}
+
 void* allocate_memory(Aint size, const Info* info) {
   if (size < 0) reject(ErrorClass::size, "size", size, "it must not be negative");
   void* base = nullptr;
-  if (posix_memalign(&base, alignment_for(info), std::max<std::size_t>(size, 1)) != 0) {
+  if (posix_memalign(&base, memory_alignment(info), std::max<std::size_t>(size, 1)) != 0) {
     reject(ErrorClass::no_mem, "size", size, "there is not that much memory");
   }
   const std::scoped_lock lock(allocations().mutex);

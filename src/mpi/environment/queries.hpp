@@ -22,4 +22,7 @@ class Info;
 /// Raises MPI_ERR_BASE for an address that is neither null nor from allocate_memory().
 void free_memory(void* base);
 
+/// What `info` asks for with mpi_minimum_memory_alignment, and at least a cache line.
+[[nodiscard]] std::size_t memory_alignment(const Info* info);
+
 }  // namespace weft::mpi

@@ -311,6 +311,8 @@ void cancel(const RequestList& request) {
   Request& target = required_at(request, 0);
   if (target.role == Request::Role::receive) {
     engine().cancel(target.receive);
+  } else if (target.role == Request::Role::activity) {
+    target.activity->cancel();
   } else {
     engine().cancel(target.send);
   }

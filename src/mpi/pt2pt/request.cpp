@@ -7,7 +7,12 @@ namespace weft::mpi {
 
 constinit RequestTable request_table;
 
+void Activity::finish(Ending ending) noexcept {
+  engine().complete(*operation_, ending == Ending::success ? Errc::ok : Errc::invalid);
+}
+
 Problem Request::problem() const {
+  if (role == Role::activity) return activity->problem();
   Problem problem = role == Role::receive ? problem_with(receive) : problem_with(send);
   problem.subject = comm;
   return problem;
@@ -20,6 +25,15 @@ void RequestTable::open() {
     request.role = role;
     request.is_active = true;
   }
+}
+
+Request& RequestTable::make_activity(std::unique_ptr<Activity> activity) {
+  Request& request = make_send(Data::of_bytes(nullptr, 0), Comm::self());
+  request.role = Request::Role::activity;
+  request.send.done.store(false, std::memory_order_relaxed);
+  activity->operation_ = &request.send;
+  request.activity = std::move(activity);
+  return request;
 }
 
 void RequestTable::abandon(Request& request) noexcept {

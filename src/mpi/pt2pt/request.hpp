@@ -3,6 +3,7 @@
 #include <new>
 
 #include "mpi/datatype/data.hpp"
+#include "mpi/pt2pt/activity.hpp"
 #include "mpi/pt2pt/transfer.hpp"
 
 // Requests belong to whoever holds the engine.
@@ -16,6 +17,7 @@ struct Request : Pinned {
     buffered_send,  ///< Persistent only. `send` describes the message, and a copy of it travels.
     sent,           ///< The one request of every send that was over when its call returned.
     from_nobody,    ///< The one request of every receive from MPI_PROC_NULL.
+    activity,       ///< Of `send`, only the state of the operation is used.
   };
 
   Request() noexcept : send() {}
@@ -42,6 +44,7 @@ struct Request : Pinned {
   Ref<Comm> comm;
   Ref<const Datatype> type;  ///< Only if the operation uses its layout.
   Request* next_unused = nullptr;
+  std::unique_ptr<Activity> activity;
 };
 
 /// Every request has its handle for good, so making one is taking it off a list.
@@ -65,6 +68,9 @@ class RequestTable : Pinned {
     return request;
   }
 
+  /// The request is active and pending, until the activity finishes.
+  [[nodiscard]] Request& make_activity(std::unique_ptr<Activity> activity);
+
   /// Null unless `bits` is the handle of a request that the program holds.
   [[nodiscard]] Request* find(std::uint64_t bits) const noexcept {
     const std::uint32_t index = index_in(bits);
@@ -76,7 +82,10 @@ class RequestTable : Pinned {
 
   /// Its operation is done.
   void recycle(Request& request) noexcept {
-    if (request.role >= Request::Role::sent) return;
+    if (request.role >= Request::Role::sent) {
+      if (request.role != Request::Role::activity) return;
+      request.activity.reset();
+    }
     request.is_active = request.is_persistent = false;
     request.comm = {};
     request.type = {};
@@ -112,7 +121,7 @@ class RequestTable : Pinned {
 inline Status Request::status() const noexcept {
   if (role == Role::receive)
     return receive.depends_on == fabric::no_peer ? status_from_nobody : status_of(receive);
-  if (role == Role::from_nobody) return status_from_nobody;
+  if (role > Role::sent) return role == Role::activity ? activity->status() : status_from_nobody;
   return {.cancelled = send.outcome == Errc::cancelled};
 }
 

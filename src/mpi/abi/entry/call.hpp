@@ -25,7 +25,8 @@ class InsideCall {
 
  private:
   static void publish(CallId call) noexcept {
-    process.current_call->store(static_cast<std::uint32_t>(call), std::memory_order_relaxed);
+    process.current_call.load(std::memory_order_acquire)
+        ->store(static_cast<std::uint32_t>(call), std::memory_order_relaxed);
   }
 };
 

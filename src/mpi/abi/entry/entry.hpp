@@ -11,6 +11,7 @@
 #include "mpi/abi/entry/requests.hpp"
 #include "mpi/abi/entry/type_arguments.hpp"
 #include "mpi/abi/entry/values.hpp"
+#include "mpi/abi/entry/windows.hpp"
 #include "mpi/collective/collectives.hpp"
 #include "mpi/communicator/constructors.hpp"
 #include "mpi/datatype/constructors.hpp"

@@ -4,6 +4,7 @@
 
 #include "families.hpp"
 #include "mpi/common/problem.hpp"
+#include "mpi/one_sided/window.hpp"
 
 namespace weft::mpi::abi {
 namespace {
@@ -13,10 +14,23 @@ const Choice* find_predefined_key(int key) noexcept {
   return found == family::predefined_key.end() ? nullptr : found;
 }
 
+// The program may only read what these point to.
+const void* window_value(const Window& window, int key) noexcept {
+  static constexpr int model = MPI_WIN_UNIFIED;
+  if (key == MPI_WIN_BASE) return window.part().base;
+  if (key == MPI_WIN_SIZE) return &window.part().size;
+  if (key == MPI_WIN_DISP_UNIT) return &window.part().unit;
+  if (key == MPI_WIN_MODEL) return &model;
+  return &std::ranges::find(family::window_flavor, static_cast<int>(window.flavor()), &Choice::standard)
+              ->ours;
+}
+
 void* predefined_value(const Object& owner, const Choice& key, const char* name) {
-  if (owner.kind() != Kind::comm || key.standard > static_cast<int>(PredefinedKey::universe_size)) {
+  const bool is_for_windows = key.standard > static_cast<int>(PredefinedKey::universe_size);
+  if (owner.kind() != (is_for_windows ? Kind::window : Kind::comm)) {
     reject(ErrorClass::keyval, name, key.name, "that key is for another kind of object");
   }
+  if (is_for_windows) return const_cast<void*>(window_value(static_cast<const Window&>(owner), key.ours));
   return predefined_attribute(
       static_cast<PredefinedKey>(key.standard),
       {.any_source = MPI_ANY_SOURCE, .proc_null = MPI_PROC_NULL, .last_code = MPI_ERR_LASTCODE});
