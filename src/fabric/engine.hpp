@@ -53,6 +53,9 @@ class Engine : Pinned {
   /// Costs no connection until the peer is used. The engine's own address is a peer like any other.
   PeerId add_peer(const Address& address) { return peers_.add(address); }
 
+  /// Peers are numbered from zero, also those that have called us.
+  [[nodiscard]] bool knows(PeerId peer) const noexcept { return peers_.knows(peer); }
+
   /// Sends a short message with no operation. False means that nothing happened: post a Send instead.
   [[nodiscard]] bool try_send(PeerId to, const Envelope& envelope, const Buffer& data,
                               Delivery delivery) noexcept {
@@ -108,6 +111,11 @@ class Engine : Pinned {
   void flush() noexcept { progress_.flush_gathered(); }
   /// Call it when a poll for the application found nothing: in a crowd, it lets others run.
   void pause(Entry& entry) { waiter_.pause(entry); }
+
+  /// For a caller that sleeps in a loop of its own: after this, and a progress that finds nothing, traffic
+  /// makes descriptor() readable. What races with it is left to the helper.
+  void arm() noexcept { progress_.arm(); }
+  [[nodiscard]] int descriptor() const noexcept { return progress_.descriptor(); }
 
   /// Makes progress until `done`, which is asked with the engine held. It may depend on completions,
   /// arrivals, failures and shared memory. For memory that a peer writes, pass a flag that the peer can see:

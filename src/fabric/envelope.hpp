@@ -13,10 +13,12 @@ inline constexpr PeerId every_peer{0xFFFF'FFFE};
 struct Envelope {
   std::uint64_t context;
   std::uint64_t tag;
-  std::int32_t source;  ///< Not negative.
+  std::int32_t source;  ///< Not negative, or `stamped_source`.
 };
 
 inline constexpr std::int32_t any_source = -1;
+/// For strangers, who have no numbering in common: the receiver puts its own PeerId for the sender there.
+inline constexpr std::int32_t stamped_source = INT32_MIN + 1;
 
 struct Pattern {
   std::uint64_t context;

@@ -22,6 +22,7 @@ class PeerTable final : Pinned {
   /// The same engine always gets the same id.
   PeerId add(const Address& address);
 
+  [[nodiscard]] bool knows(PeerId id) const noexcept { return index_of(id) < peers_.size(); }
   /// Null if the peer has not been used.
   [[nodiscard]] Peer* find(PeerId id) const noexcept { return peers_[index_of(id)].get(); }
   /// Starts connecting, the first time.

@@ -320,11 +320,83 @@ TEST_P(Dialling, ManyPeersKeepsTheirTrafficApart) {
   }
 }
 
+TEST_P(EveryLink, RegistersMemoryOnlyIfItReachesItNatively) {
+  Blob memory(64);
+  const bool is_native = can.native_put || can.native_get || can.native_atomics;
+  EXPECT_EQ(there.link->register_memory(memory, true) != 0, is_native);
+}
+
+class NativeLink : public EveryLink {
+ protected:
+  using Kind = NativeAccess::Kind;
+
+  void start(Kind kind, std::uint64_t with_key, std::uint64_t offset, std::size_t size, const void* source,
+             void* result = nullptr) {
+    const NativeAccess access{
+        kind, with_key, offset, size, static_cast<const std::byte*>(source), static_cast<std::byte*>(result)};
+    rig.until([&] { return near.connection->start_native(access); });
+    ++started;
+  }
+  std::vector<Errc> outcomes() {
+    rig.until([&] { return near.native_outcomes.size() >= started; });
+    return near.native_outcomes;
+  }
+
+  const Blob original = payload(1, 4096);
+  Blob memory = original;
+  const std::uint64_t key = there.link->register_memory(memory, true);
+  std::size_t started = 0;
+};
+
+TEST_P(NativeLink, AccessesTakeEffectInOrderWhileTheOwnerStandsStill) {
+  there.is_stopped = true;
+  const std::array<std::uint64_t, 2> swap{7, 105};
+  const std::uint64_t hundred = 100;
+  const std::uint64_t five = 5;
+  std::array<std::uint64_t, 4> seen{};
+  start(Kind::put, key, 16, 8, &hundred);
+  start(Kind::add, key, 16, 8, &five, seen.data());
+  start(Kind::compare_swap, key, 16, 8, swap.data(), &seen[1]);
+  start(Kind::compare_swap, key, 16, 8, swap.data(), &seen[2]);
+  for (int more = 0; more < 100; ++more) start(Kind::add, key, 16, 8, &five);
+  start(Kind::get, key, 16, 8, nullptr, &seen[3]);
+  EXPECT_EQ(outcomes(), std::vector(started, Errc::ok));
+  EXPECT_EQ(seen, (std::array<std::uint64_t, 4>{100, 105, 7, 507}));
+}
+
+TEST_P(NativeLink, ARefusalChangesNothingAndTheConnectionLivesOn) {
+  const std::uint64_t read_only = there.link->register_memory(memory, false);
+  const std::uint64_t stale = there.link->register_memory(memory, true);
+  there.link->deregister_memory(stale);
+  const Blob data = payload(2, 8);
+  Blob copy(memory.size());
+  start(Kind::put, stale, 0, 8, data.data());
+  start(Kind::put, key, memory.size() - 7, 8, data.data());
+  start(Kind::add, key, UINT64_MAX - 7, 8, data.data());
+  start(Kind::put, read_only, 0, 8, data.data());
+  start(Kind::add, read_only, 0, 8, data.data());
+  start(Kind::get, read_only, 0, copy.size(), nullptr, copy.data());
+  EXPECT_EQ(outcomes(), (std::vector{Errc::stale_key, Errc::out_of_range, Errc::out_of_range, Errc::denied,
+                                     Errc::denied, Errc::ok}));
+  EXPECT_EQ(copy, original);
+}
+
+TEST_P(NativeLink, ADropLetsGoOfTheBuffers) {
+  Blob result(memory.size());
+  start(Kind::get, key, 0, result.size(), nullptr, result.data());
+  near.connection->drop();
+  std::ranges::fill(result, std::byte{9});
+  rig.idle();
+  EXPECT_EQ(result, Blob(memory.size(), std::byte{9}));
+  EXPECT_TRUE(near.native_outcomes.empty());
+}
+
 const auto between_two = testing::Values("shm", "tcp4", "tcp6", "sim");
 const auto by_kind = [](const auto& run) { return run.param; };
 
 INSTANTIATE_TEST_SUITE_P(, EveryLink, testing::Values("self", "shm", "tcp4", "tcp6", "sim"), by_kind);
 INSTANTIATE_TEST_SUITE_P(, LinkBetweenTwo, between_two, by_kind);
+INSTANTIATE_TEST_SUITE_P(, NativeLink, testing::Values("sim"), by_kind);
 INSTANTIATE_TEST_SUITE_P(, Dialling, between_two, by_kind);
 
 }  // namespace

@@ -34,6 +34,11 @@ std::byte* Side::on_body(Bytes frame, std::size_t size) {
 
 void Side::on_body_landed() { heard.push_back(std::exchange(landing, std::nullopt).value()); }
 
+void Side::on_native_done(Errc outcome) {
+  EXPECT_FALSE(end) << "a native access was done after the end";
+  native_outcomes.push_back(outcome);
+}
+
 void Side::on_memory(std::uint64_t name, Fd shared) { memory[name] = std::move(shared); }
 
 void Side::on_end(Error cause) {
@@ -73,8 +78,13 @@ Station& Rig::add(const Key& key, std::uint32_t credit) {
   Station& station = stations_.emplace_back();
   station.id = make_random<EngineId>();
   const Context context{station, station.poller, station.id, key, credit};
-  const Capabilities everything{
-      .max_frame = 5000, .max_body = 64 * mib, .direct_copy = true, .shares_memory = true};
+  const Capabilities everything{.max_frame = 5000,
+                                .max_body = 64 * mib,
+                                .direct_copy = true,
+                                .shares_memory = true,
+                                .native_put = true,
+                                .native_get = true,
+                                .native_atomics = true};
   station.link = kind_ == "self"   ? make_self_link(context)
                  : kind_ == "shm"  ? make_shm_link(context).value()
                  : kind_ == "tcp4" ? make_tcp_link(context, {"127.0.0.1"}).value()

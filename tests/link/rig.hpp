@@ -16,6 +16,7 @@ struct Side final : Receiver {
   void on_frame(Bytes frame) override;
   std::byte* on_body(Bytes frame, std::size_t size) override;
   void on_body_landed() override;
+  void on_native_done(Errc outcome) override;
   void on_memory(std::uint64_t name, Fd shared) override;
   void on_end(Error cause) override;
 
@@ -24,6 +25,7 @@ struct Side final : Receiver {
   bool we_dialled = false;
   std::vector<Blob> heard;  ///< A body comes right after its frame.
   std::map<std::uint64_t, Fd> memory;
+  std::vector<Errc> native_outcomes;
   std::optional<Error> end;
   std::function<void()> after_frame;
   std::optional<Blob> landing;

@@ -27,11 +27,12 @@ Cluster::Cluster(const ClusterOptions& options)
   const fabric::LinkMaker maker{
       "sim", [&](const link::Context& context) { return network_.make_link(context, options.can); }};
   for (int index = 0; index < options.engines; ++index) {
-    engines_.push_back(fabric::Engine::create({.links = {maker},
-                                               .eager_budget = options.can.eager_credit,
-                                               .clock = &network_.clock,
-                                               .id = id(index)})
-                           .value());
+    engines_.push_back(
+        fabric::Engine::create({.links = options.links_of ? options.links_of(index) : std::vector{maker},
+                                .eager_budget = options.can.eager_credit,
+                                .clock = &network_.clock,
+                                .id = options.links_of ? make_random<EngineId>() : id(index)})
+            .value());
   }
   for (const auto& engine : engines_) {
     for (const auto& other : engines_) engine->add_peer(other->address());

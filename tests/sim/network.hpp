@@ -39,6 +39,9 @@ struct Traffic {
   std::size_t in_bodies = 0;
   std::size_t read_directly = 0;
   std::size_t written_directly = 0;
+  std::size_t put_natively = 0;
+  std::size_t got_natively = 0;
+  std::size_t updated_natively = 0;
 };
 
 /// One direction of a connection.
@@ -84,11 +87,19 @@ class Network : Pinned {
  private:
   friend class SimLink;
   friend class SimConnection;
+  friend class NativeQueue;
 
   [[nodiscard]] Instant after_a_delay() noexcept;
   void nudge(EngineId engine);
 
+  struct Registration {
+    EngineId owner;
+    MutableBytes memory;
+    bool is_writable;
+  };
+
   std::map<EngineId, class SimLink*> links_;
+  std::map<std::uint64_t, Registration> registrations_;
 };
 
 }  // namespace weft::sim

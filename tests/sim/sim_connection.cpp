@@ -88,6 +88,21 @@ bool SimConnection::copy_to(std::uint64_t address, Bytes from) noexcept {
   return size == from.size();
 }
 
+bool SimConnection::start_native(const link::NativeAccess& access) noexcept {
+  using Kind = link::NativeAccess::Kind;
+  const link::Capabilities& can = capabilities();
+  const bool is_atomic = access.kind != Kind::put && access.kind != Kind::get;
+  require(is_atomic                  ? can.native_atomics
+          : access.kind == Kind::put ? can.native_put
+                                     : can.native_get,
+          "start only what the capabilities offer");
+  require(!is_atomic || (access.size == 8 && access.offset % 8 == 0),
+          "a native atomic is on an aligned word");
+  if (is_full() || natives_.size() >= network_.weather.room) return false;
+  natives_.start(access);
+  return true;
+}
+
 bool SimConnection::share(std::uint64_t name, const Fd& memory) noexcept {
   if (!capabilities().shares_memory) return false;
   put({.memory = Fd(::fcntl(memory.get(), F_DUPFD_CLOEXEC, 0)), .name = name});
@@ -115,6 +130,8 @@ void SimConnection::drop() noexcept {
 bool SimConnection::deliver() {
   const Wire& in = *route_.in;
   bool active = false;
+  if (!has_ended() && !in.is_dropped) natives_.take_effect();
+  for (; !has_ended() && natives_.has_outcome(); active = true) receiver_->on_native_done(natives_.finish());
   for (; !has_ended() && in.items.size() > in.gathered; active = true) {
     ++network_.events;
     if (in.items.front().due > network_.clock.now()) return active;

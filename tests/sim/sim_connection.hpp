@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/network.hpp"
+#include "sim/native_queue.hpp"
 
 namespace weft::sim {
 
@@ -17,7 +17,7 @@ class SimConnection final : public link::Connection {
   };
 
   SimConnection(Network& network, const link::Capabilities& agreed, Route route)
-      : Connection(agreed), network_(network), route_(std::move(route)) {}
+      : Connection(agreed), network_(network), route_(std::move(route)), natives_(network, route_.remote) {}
   ~SimConnection() override { drop(); }
 
   void open(link::Receiver& receiver) noexcept { receiver_ = &receiver; }
@@ -29,6 +29,7 @@ class SimConnection final : public link::Connection {
   [[nodiscard]] bool holds_body() const noexcept override;
   bool copy_from(std::uint64_t address, MutableBytes to) noexcept override;
   bool copy_to(std::uint64_t address, Bytes from) noexcept override;
+  bool start_native(const link::NativeAccess& access) noexcept override;
   bool share(std::uint64_t name, const Fd& memory) noexcept override;
   void close() noexcept override;
   void drop() noexcept override;
@@ -38,7 +39,9 @@ class SimConnection final : public link::Connection {
   /// Hands over what is due. Returns whether that was anything.
   bool deliver();
 
-  [[nodiscard]] bool has_news() const noexcept { return !route_.in->items.empty() || route_.in->is_shut; }
+  [[nodiscard]] bool has_news() const noexcept {
+    return !route_.in->items.empty() || route_.in->is_shut || natives_.size() != 0;
+  }
   [[nodiscard]] bool has_ended() const noexcept { return route_.out->is_dropped; }
   [[nodiscard]] EngineId remote() const noexcept { return route_.remote; }
 
@@ -49,6 +52,7 @@ class SimConnection final : public link::Connection {
 
   Network& network_;
   Route route_;
+  NativeQueue natives_;
   link::Receiver* receiver_ = nullptr;
   Blob reserved_;
   std::byte* landing_ = nullptr;  // Where the body of the first item goes, once the receiver has said.

@@ -17,6 +17,8 @@ SimLink::SimLink(Network& network, const link::Context& context, const link::Cap
 
 SimLink::~SimLink() {
   network_.links_.erase(context_.self);
+  std::erase_if(network_.registrations_,
+                [&](const auto& entry) { return entry.second.owner == context_.self; });
   context_.poller.forget(alarm_.get());
   for (const Call& call : calls_) answer(call.caller, fail(Errc::try_again, "the peer hung up"));
 }
@@ -27,6 +29,13 @@ Result<> SimLink::dial(EngineId remote, Bytes /*address*/) {
   found->second->calls_.push_back({network_.after_a_delay(), context_.self});
   network_.nudge(remote);
   return {};
+}
+
+std::uint64_t SimLink::register_memory(MutableBytes memory, bool is_writable) {
+  if (!capabilities_.native_put && !capabilities_.native_get && !capabilities_.native_atomics) return 0;
+  const std::uint64_t key = network_.dice.next() | 1;
+  network_.registrations_.emplace(key, Network::Registration{context_.self, memory, is_writable});
+  return key;
 }
 
 template <class Event>

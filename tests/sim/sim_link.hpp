@@ -17,6 +17,8 @@ class SimLink final : public link::Link, public Watcher {
   [[nodiscard]] Blob address() const override { return {}; }
   [[nodiscard]] bool may_reach(Bytes /*address*/) const override { return true; }
   Result<> dial(EngineId remote, Bytes address) override;
+  std::uint64_t register_memory(MutableBytes memory, bool is_writable) override;
+  void deregister_memory(std::uint64_t key) noexcept override { network_.registrations_.erase(key); }
   bool poll() override;
   void flush() noexcept override;
   void arm(bool wants_room) noexcept override;

@@ -94,8 +94,9 @@ Errc Inbox::on_more(Bytes payload) {
 }
 
 Errc Inbox::on_offer(const OfferFrame& offer) {
-  if (!may_begin(offer.header)) return Errc::bad_frame;
-  const Envelope envelope = offer.header.envelope();
+  const EagerHeader header = stamped(offer.header);
+  if (!may_begin(header)) return Errc::bad_frame;
+  const Envelope envelope = header.envelope();
   if (Receive* receive = exchange_.posted.take(envelope)) {
     receive->message = {envelope, offer.size, peer_};
     accept_offer(*receive, {offer.send, offer.address});
@@ -105,7 +106,8 @@ Errc Inbox::on_offer(const OfferFrame& offer) {
   return Errc::ok;
 }
 
-void Inbox::on_notice(const Envelope& envelope) {
+void Inbox::on_notice(std::uint64_t context, std::uint64_t tag) {
+  const Envelope envelope{context, tag, static_cast<std::int32_t>(peer_)};
   if (Receive* receive = exchange_.posted.take(envelope)) {
     receive->message = {envelope, 0, peer_};
     finish(*receive);

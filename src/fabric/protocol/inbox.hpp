@@ -22,7 +22,7 @@ class Inbox : Pinned {
   [[nodiscard]] bool is_idle() const noexcept { return pouring_into_ == nullptr && pulling_.empty(); }
 
   [[nodiscard]] Errc on_eager(Bytes frame) {
-    const auto header = load<EagerHeader>(frame.data());
+    const EagerHeader header = stamped(load<EagerHeader>(frame.data()));
     const Bytes payload = frame.subspan(header_size);
     Receive* receive = may_begin(header) ? exchange_.posted.take(header.envelope()) : nullptr;
     if (receive == nullptr || header.size() != payload.size() || payload.size() > receive->data.size)
@@ -40,7 +40,7 @@ class Inbox : Pinned {
   [[nodiscard]] Errc on_data(const DataHeader& header, Bytes payload);
   [[nodiscard]] Errc on_placed(const ControlFrame& frame);
   /// An empty message that comes outside the stream of messages.
-  void on_notice(const Envelope& envelope);
+  void on_notice(std::uint64_t context, std::uint64_t tag);
   void on_withdraw(const ControlFrame& frame);
 
   /// Null if the header breaks the protocol.
@@ -48,6 +48,11 @@ class Inbox : Pinned {
   void on_body_landed();
 
  private:
+  [[nodiscard]] EagerHeader stamped(EagerHeader header) const noexcept {
+    if (header.source == stamped_source) [[unlikely]]
+      header.source = static_cast<std::int32_t>(peer_);
+    return header;
+  }
   [[nodiscard]] bool may_begin(const EagerHeader& header) const noexcept {
     return unpoured_ == 0 && header.source >= 0;
   }

@@ -34,8 +34,9 @@ struct RegionOptions {
 /// An operation on a peer's region, or on this engine's own. The owner's application takes no part.
 ///
 /// Accesses to one peer take effect in the order posted, except that a `get` may see later ones that are not
-/// fenced. They are not ordered with messages. One that the owner refuses has changed nothing, and ends with
-/// `stale_key`, `out_of_range`, `denied`, `invalid` or `no_memory`.
+/// fenced. They are not ordered with messages. One that the owner refuses ends with `stale_key`,
+/// `out_of_range`, `denied`, `invalid` or `no_memory`, and has changed nothing unless the memory was
+/// withdrawn while it was under way. A broken guard gives `peer_failed`, though the peer lives.
 struct Access : Operation {
   enum class Kind : std::uint8_t {
     put,           ///< From `source`.
@@ -70,7 +71,7 @@ struct Access : Operation {
   std::size_t result_offset = 0;
 
   /// For a `put`: once its data is in place, the owner gets an empty message with this tag, whose context is
-  /// the region's key and whose source is zero.
+  /// the region's key and whose source is the owner's PeerId for us.
   std::optional<std::uint64_t> notice;
   std::uint64_t mask = 0;
   std::uint64_t value = 0;

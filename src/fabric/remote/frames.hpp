@@ -27,7 +27,7 @@ struct RequestHeader {
   enum Flag : std::uint8_t {
     is_last = 1,      ///< Of its access.
     wants_reply = 2,  ///< A `get` and a `flush` always do.
-    fetches = 4,      ///< The reply holds what was there.
+    fetches = 4,      ///< The reply holds what was there. On a `check`, those to the rest will.
     has_shape = 8,    ///< A Shape follows. Otherwise the target is `size` bytes.
   };
 

@@ -58,6 +58,12 @@ void Initiator::post(Access& access) {
     exchange_.completions.complete(access, problem);
     return;
   }
+  // Queued, one too many would hold up the very access that the others wait for.
+  if (access.kind == Kind::watch && watches_due_ == most_watches) {
+    exchange_.completions.complete(access, Errc::no_memory);
+    return;
+  }
+  if (access.kind == Kind::watch) ++watches_due_;
   access.stage = Stage::queued;
   access.verdict = Errc::ok;
   access.replies_due = 0;
@@ -127,7 +133,9 @@ bool Initiator::begin(Access& access) {
                      0);
   }
   if (next_piece(access, piece_size(access.target.size())).size() != access.target.size()) {
-    RequestHeader check = header_of(access, Request::check, RequestHeader::has_shape);
+    RequestHeader check =
+        header_of(access, Request::check,
+                  RequestHeader::has_shape | (access.returns_data() ? RequestHeader::fetches : 0));
     if (access.kind == Kind::put) check.op = Operator::replace;
     if (!put_frame(access, check, access.target, 0)) return false;
   }
@@ -184,15 +192,13 @@ bool Initiator::put_frame(Access& access, RequestHeader header, const Span& span
 }
 
 bool Initiator::put_watch(Access& access) {
-  std::byte* frame =
-      watches_due_ < most_watches ? connection_->reserve(header_size + sizeof(WatchRequest)) : nullptr;
+  std::byte* frame = connection_->reserve(header_size + sizeof(WatchRequest));
   if (frame == nullptr) return false;
   RequestHeader header = header_of(access, Request::watch, RequestHeader::is_last);
   header.offset = access.target.offset;
   store(frame, header);
   store(frame + header_size, WatchRequest{access.mask, access.value, watches_.issue(access)});
   commit(link::Delivery::may_gather);
-  ++watches_due_;
   return true;
 }
 
@@ -241,18 +247,23 @@ bool Initiator::on_reply(Bytes frame) {
   if (access->kind != Kind::get) fetched_bytes_due_ -= header.size;
   if (header.ends_request == 0) return true;
   --replies_due_;
-  if (--access->replies_due == 0 && access->verdict == Errc::ok && access->answered != asked) return false;
+  const bool may_end_early = access->kind == Kind::get && access->verdict != Errc::ok;
+  if (--access->replies_due == 0 && access->answered != asked && !may_end_early) return false;
   finish_answered();
   return true;
 }
 
 bool Initiator::on_refused(const ReplyHeader& header) {
   const Errc outcome = outcome_of(static_cast<std::uint64_t>(header.verdict));
-  const RegionKey key = refusals_.size() < most_refusals ? header.key : RegionKey::none;
   if (outcome == Errc::ok || outcome == Errc::bad_frame) return false;
-  if (std::ranges::find(refusals_, key, &Refusal::key) == refusals_.end())
-    refusals_.push_back({key, outcome});
+  note_refusal(header.key, outcome);
   return true;
+}
+
+void Initiator::note_refusal(RegionKey key, Errc outcome) {
+  const auto is_noted = [&] { return std::ranges::find(refusals_, key, &Refusal::key) != refusals_.end(); };
+  if (refusals_.size() >= most_refusals && !is_noted()) key = RegionKey::none;
+  if (!is_noted()) refusals_.push_back({key, outcome});
 }
 
 bool Initiator::on_watched(const ControlFrame& frame) {
@@ -276,9 +287,14 @@ void Initiator::on_native_done(Errc outcome) {
 void Initiator::finish_answered() {
   while (!pending_.empty() && pending_.front()->stage == Stage::sent && pending_.front()->replies_due == 0) {
     Access& access = *pending_.pop_front();
-    const bool reports_refusals = access.kind == Kind::flush && !refusals_.empty();
-    exchange_.completions.complete(access,
-                                   reports_refusals ? take_refusal(access.region.key) : access.verdict);
+    Errc outcome = access.verdict;
+    if (access.kind == Kind::flush) {
+      if (!refusals_.empty()) outcome = take_refusal(access.region.key);
+    } else if (outcome != Errc::ok && !access.is_confirmed && !access.returns_data()) {
+      // It happened to get an answer. Where its caller looks for a refusal must not depend on that.
+      note_refusal(access.region.key, std::exchange(outcome, Errc::ok));
+    }
+    exchange_.completions.complete(access, outcome);
   }
 }
 

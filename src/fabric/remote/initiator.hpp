@@ -66,6 +66,7 @@ class Initiator final : public Pump {
   bool put_watch(Access& access);
   [[nodiscard]] std::optional<link::NativeAccess> as_native(const Access& access) const noexcept;
   void finish_answered();
+  void note_refusal(RegionKey key, Errc outcome);
   Errc take_refusal(RegionKey key) noexcept;
 
   std::size_t short_limit_ = 0;   // Zero while a put must queue behind others, or should go natively.

@@ -10,6 +10,9 @@ namespace {
 // Past this many, a refusal no longer names its region, and one stands for all that follow.
 constexpr std::size_t most_waiting_refusals = 64;
 
+// With twice the room, what is held seldom has to be moved to the front.
+constexpr std::size_t room_for_fetched = 2 * most_fetched_bytes_due;
+
 bool has(const RequestHeader& header, RequestHeader::Flag flag) noexcept {
   return (header.flags & flag) != 0;
 }
@@ -19,6 +22,7 @@ bool has(const RequestHeader& header, RequestHeader::Flag flag) noexcept {
 void Responder::end() noexcept {
   connection_ = nullptr;
   waiting_.clear();
+  fetched_.reset();
 }
 
 Errc Responder::on_request(Bytes frame) {
@@ -32,7 +36,14 @@ Errc Responder::on_request(Bytes frame) {
     span = {header.offset, shape.length, shape.stride, shape.count};
     rest = rest.subspan(sizeof shape);
   }
+  try {
+    return dispatch(header, span, rest);
+  } catch (const std::bad_alloc&) {
+    return Errc::no_memory;  // Not even for a refusal.
+  }
+}
 
+Errc Responder::dispatch(const RequestHeader& header, const Span& span, Bytes rest) {
   switch (header.request) {
     case Request::put:
       return on_put(header, span, rest);
@@ -44,11 +55,10 @@ Errc Responder::on_request(Bytes frame) {
     case Request::flush:
       return send({});
     case Request::check:
-      return conclude(header, locate(header.key, span, header.op != Operator::no_op).verdict);
+      return on_check(header, span);
     case Request::notice: {
       const Verdict verdict = locate(header.key, {}, false).verdict;
-      if (verdict == Verdict::done)
-        inbox_.on_notice({static_cast<std::uint64_t>(header.key), header.offset, 0});
+      if (verdict == Verdict::done) inbox_.on_notice(static_cast<std::uint64_t>(header.key), header.offset);
       return conclude(header, verdict);
     }
     case Request::watch:
@@ -66,6 +76,14 @@ Responder::Target Responder::locate(RegionKey key, const Span& span, bool writes
   return place ? Target{Verdict::done, region, *place} : Target{Verdict::out_of_range};
 }
 
+// All that could refuse a later frame refuses this one, so that the access is done whole or not at all.
+Errc Responder::on_check(const RequestHeader& header, const Span& span) {
+  const Verdict verdict = locate(header.key, span, header.op != Operator::no_op).verdict;
+  const bool lacks_room =
+      verdict == Verdict::done && has(header, RequestHeader::fetches) && !can_hold_fetched();
+  return conclude(header, lacks_room ? Verdict::no_memory : verdict);
+}
+
 Errc Responder::on_put(const RequestHeader& header, const Span& span, Bytes data) {
   if (data.size() != span.size()) return Errc::bad_frame;
   const Target target = locate(header.key, span, true);
@@ -79,31 +97,36 @@ Errc Responder::on_put(const RequestHeader& header, const Span& span, Bytes data
 Errc Responder::on_update(const RequestHeader& header, const Span& span, Bytes operand) {
   const std::size_t size = span.size();
   const bool fetches = has(header, RequestHeader::fetches);
-  if (header_size + size > connection_->capabilities().max_frame || size > most_fetched_bytes_due ||
-      (fetches && !has(header, RequestHeader::wants_reply))) {
+  if (size > connection_->capabilities().max_frame - header_size ||
+      (fetches && (!has(header, RequestHeader::wants_reply) ||
+                   fetched_end_ - fetched_start_ + size > most_fetched_bytes_due))) {
     return Errc::bad_frame;
   }
-  const auto update = Update::of(header.request == Request::compare_swap, header.op, header.element, span);
+  std::optional<Update> update =
+      Update::of(header.request == Request::compare_swap, header.op, header.element, span);
   if (!update) return conclude(header, Verdict::invalid, fetches ? size : 0);
   if (operand.size() != update->operand_size(size)) return Errc::bad_frame;
   const Target target = locate(header.key, span, !operand.empty());
   if (target.verdict != Verdict::done) return conclude(header, target.verdict, fetches ? size : 0);
 
+  if (target.region->native_key != 0) update->go_word_by_word();
   const auto apply = [&](std::byte* before) {
     const Errc outcome =
         update->apply(target.place, 0, size, operand.data(), before, target.region->options().guard);
+    if (outcome != Errc::ok && before != nullptr) std::memset(before, 0, size);
     return outcome == Errc::ok ? Verdict::done : Verdict::guard_broken;
   };
   Errc result = Errc::ok;
   if (!fetches) {
     result = conclude(header, apply(nullptr));
   } else if (std::byte* room = waiting_.empty() ? connection_->reserve(header_size + size) : nullptr) {
-    std::memset(room + header_size, 0, size);  // In case the guard is broken.
     store(room, ReplyHeader{.verdict = apply(room + header_size), .size = size});
     commit(link::Delivery::may_gather);
-  } else if (std::unique_ptr<std::byte[]> before{new (std::nothrow) std::byte[size]()}) {
-    const Verdict verdict = apply(before.get());
-    result = send({.header = {.verdict = verdict, .size = size}, .fetched = std::move(before)});
+  } else if (can_hold_fetched()) {
+    Reply& reply = waiting_.emplace_back(Reply{.header = {.size = size}, .has_fetched = true});
+    reply.header.verdict = apply(hold_fetched(size));
+    join_backlog();
+    if (waiting_.size() - waiting_refusals_ > most_replies_due) result = Errc::bad_frame;
   } else {
     result = conclude(header, Verdict::no_memory, size);
   }
@@ -146,15 +169,25 @@ Errc Responder::conclude(const RequestHeader& header, Verdict verdict, std::uint
   return send({.header = {.kind = FrameKind::refused, .verdict = verdict, .key = key}});
 }
 
+bool Responder::can_hold_fetched() noexcept {
+  if (!fetched_) fetched_.reset(new (std::nothrow) std::byte[room_for_fetched]);
+  return fetched_ != nullptr;
+}
+
+std::byte* Responder::hold_fetched(std::size_t size) noexcept {
+  if (fetched_start_ == fetched_end_ || fetched_end_ + size > room_for_fetched) {
+    std::memmove(fetched_.get(), fetched_.get() + fetched_start_, fetched_end_ - fetched_start_);
+    fetched_end_ -= std::exchange(fetched_start_, 0);
+  }
+  return fetched_.get() + std::exchange(fetched_end_, fetched_end_ + size);
+}
+
 Errc Responder::send(Reply reply) {
   if (waiting_.empty() && advance(reply)) return Errc::ok;
+  waiting_.push_back(reply);
   if (reply.header.kind == FrameKind::refused) ++waiting_refusals_;
-  if (reply.fetched) waiting_fetched_bytes_ += reply.header.size;
-  waiting_.push_back(std::move(reply));
   join_backlog();
-  const bool is_in_bounds = waiting_.size() - waiting_refusals_ <= most_replies_due &&
-                            waiting_fetched_bytes_ <= most_fetched_bytes_due;
-  return is_in_bounds ? Errc::ok : Errc::bad_frame;
+  return waiting_.size() - waiting_refusals_ <= most_replies_due ? Errc::ok : Errc::bad_frame;
 }
 
 bool Responder::pump() {
@@ -162,7 +195,7 @@ bool Responder::pump() {
   for (; !waiting_.empty() && advance(waiting_.front()); waiting_.pop_front()) {
     const Reply& reply = waiting_.front();
     if (reply.header.kind == FrameKind::refused) --waiting_refusals_;
-    if (reply.fetched) waiting_fetched_bytes_ -= reply.header.size;
+    if (reply.has_fetched) fetched_start_ += reply.header.size;
   }
   return frames_sent_ != before;
 }
@@ -170,7 +203,7 @@ bool Responder::pump() {
 // Returns whether all of the reply has gone.
 bool Responder::advance(Reply& reply) noexcept {
   ReplyHeader header = reply.header;
-  Place place{reply.fetched.get(), {0, reply.fetched ? header.size : 0}};
+  Place place = reply.has_fetched ? Place{fetched_.get() + fetched_start_, {0, header.size}} : Place{};
   if (reply.wanted) {
     // The region may have been withdrawn since the last piece.
     const Region* region = exchange_.regions.find(header.key);

@@ -86,6 +86,14 @@ Errc Update::apply(const Place& place, std::uint64_t offset, std::size_t size, c
   }
   if (guard != nullptr && !guard->lock()) return Errc::peer_failed;
   place.for_each_block(offset, size, [&](std::byte* block, std::size_t done, std::size_t part) {
+    while (goes_word_by_word_ && part != 0 &&
+           try_atomically<std::uint64_t>(block, operand + operand_size(done),
+                                         before != nullptr ? before + done : nullptr)) {
+      block += element_size_;
+      done += element_size_;
+      part -= element_size_;
+    }
+    if (part == 0) return;
     if (before != nullptr) copy_bytes(before + done, block, part);
     if (operands_ != 0) apply_plainly(block, part, operand + done);
   });
@@ -136,6 +144,7 @@ Errc check(const Access& access) noexcept {
 }
 
 Errc perform(const Access& access, std::byte* base, SharedLock* guard) noexcept {
+  if (access.kind == Access::Kind::flush || access.kind == Access::Kind::watch) return Errc::invalid;
   if (const Errc problem = check(access); problem != Errc::ok) return problem;
   const Place place{base + access.target.offset, access.target};
   if (access.kind == Access::Kind::put) {

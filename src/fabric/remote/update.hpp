@@ -18,6 +18,9 @@ class Update {
   /// How many bytes of operand go with so many of the target.
   [[nodiscard]] std::size_t operand_size(std::size_t size) const noexcept { return size * operands_; }
 
+  /// For memory that a link updates natively too, heeding neither engine nor guard.
+  void go_word_by_word() noexcept { goes_word_by_word_ = element_size_ == sizeof(std::uint64_t); }
+
   /// Updates `size` of the place's bytes from `offset` on. `before` may be null.
   /// It fails with `peer_failed`, and does nothing, if a process has died holding the guard.
   [[nodiscard]] Errc apply(const Place& place, std::uint64_t offset, std::size_t size,
@@ -32,6 +35,7 @@ class Update {
   std::uint8_t element_size_ = 0;
   std::uint8_t operands_ = 1;
   bool is_padded_ = false;
+  bool goes_word_by_word_ = false;
 };
 
 /// What is wrong with an access as far as its initiator can tell, or `ok`.

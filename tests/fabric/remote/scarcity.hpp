@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+
+namespace weft::fabric {
+
+/// While one lives, this thread's allocations of `smallest` bytes or more fail.
+class Scarcity {
+ public:
+  explicit Scarcity(std::size_t smallest) noexcept;
+  ~Scarcity();
+  Scarcity(const Scarcity&) = delete;
+  Scarcity& operator=(const Scarcity&) = delete;
+};
+
+}  // namespace weft::fabric
