@@ -15,6 +15,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "bootstrap": {"base"},
     "fabric": {"link", "base"},
     "launch": {"bootstrap", "base"},
+    "api": FACE,
     "mpi": FACE,
     "cli": {"launch", *FACE},
 }

@@ -15,6 +15,7 @@ struct Settings {
   std::vector<std::string> links;
   LogLevel log = LogLevel::warning;
   std::size_t eager_budget = 0;
+  std::string key_file;
   std::string pretend_host;
   std::string c_compiler;
   std::string cxx_compiler;

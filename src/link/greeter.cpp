@@ -87,9 +87,11 @@ void Greeter::on_ready(int fd) {
 
   Visit visit = remove(found);
   const Handshake& handshake = visit.handshake;
-  if (outcome) {
-    host_.on_greeted(
-        {std::move(visit.socket), handshake.remote(), handshake.agreed(), handshake.we_dialled()});
+  if (outcome && handshake.remote() == Handshake::nobody && !handshake.we_dialled()) {
+    say(visit.socket.get(), Handshake::verdict(true, host_.card()));
+  } else if (outcome) {
+    host_.on_greeted({std::move(visit.socket), handshake.remote(), handshake.agreed(), handshake.we_dialled(),
+                      handshake.card()});
   } else if (handshake.we_dialled()) {
     host_.on_greeting_failed(handshake.remote(), outcome.error());
   }

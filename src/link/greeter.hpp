@@ -16,6 +16,7 @@ class Greeter final : Watcher, Pinned {
     EngineId remote;
     Capabilities agreed;
     bool we_dialled;
+    Blob card;  ///< The answer to our inquiry.
   };
 
   class Host {
@@ -24,6 +25,8 @@ class Greeter final : Watcher, Pinned {
     /// Make the connection, and offer it with Greeter::introduce().
     virtual void on_greeted(Greeted greeted) = 0;
     virtual void on_greeting_failed(EngineId dialled, Error cause) = 0;
+    /// The answer to a stranger's inquiry.
+    [[nodiscard]] virtual Blob card() const { return {}; }
   };
 
   Greeter(const Context& context, const Capabilities& ours, Host& host)

@@ -37,6 +37,7 @@ Result<Blob> Handshake::answer(Bytes message) {
     outcome = check_proof(in);
     if (outcome) step_ = Step::complete;
   } else if (in.get<std::uint8_t>() == 1) {
+    card_.assign(message.begin() + 1, message.end());
     step_ = Step::complete;
   } else {
     outcome = fail(Errc::try_again, "the peer turned the connection down");
@@ -44,7 +45,9 @@ Result<Blob> Handshake::answer(Bytes message) {
   return outcome.map([&] { return reply.take(); });
 }
 
-Blob Handshake::verdict(bool welcome) { return WireWriter().put<std::uint8_t>(welcome ? 1 : 0).take(); }
+Blob Handshake::verdict(bool welcome, Bytes card) {
+  return WireWriter().put<std::uint8_t>(welcome ? 1 : 0).put_raw(card).take();
+}
 
 Result<> Handshake::read_hello(Bytes hello) {
   WireReader in(hello);
@@ -58,7 +61,7 @@ Result<> Handshake::read_hello(Bytes hello) {
   std::ignore = in.get<Nonce>();
   const auto theirs = decode_capabilities(in);
   if (!theirs) return Failure(theirs.error());
-  if (we_dialled_ && sender != remote_)
+  if (we_dialled_ && remote_ != nobody && sender != remote_)
     return fail(Errc::unreachable, "another process has the peer's address");
 
   remote_ = sender;

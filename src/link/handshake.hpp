@@ -15,10 +15,15 @@ namespace weft::link {
 ///                                 <-  verdict
 ///
 /// A proof covers both hellos and the prover's role, so it cannot be replayed or reflected.
+///
+/// A stranger who knows only where the listener is first makes an inquiry, as `nobody` and dialling `nobody`.
+/// The verdict then holds the listener's card, which says how to reach its engine, and the connection ends.
 class Handshake {
  public:
   static constexpr std::uint16_t wire_version = 1;
   static constexpr std::size_t longest_message = 1024;
+
+  static constexpr EngineId nobody{0};
 
   /// `dialled` is empty on the listening side.
   Handshake(const Context& context, const Capabilities& ours, std::optional<EngineId> dialled);
@@ -31,7 +36,8 @@ class Handshake {
 
   /// On the listening side, send verdict() now. On the dialling side, the verdict was yes.
   [[nodiscard]] bool is_complete() const noexcept { return step_ == Step::complete; }
-  [[nodiscard]] static Blob verdict(bool welcome);
+  [[nodiscard]] static Blob verdict(bool welcome, Bytes card = {});
+  [[nodiscard]] const Blob& card() const noexcept { return card_; }
 
   [[nodiscard]] bool we_dialled() const noexcept { return we_dialled_; }
   [[nodiscard]] EngineId remote() const noexcept { return remote_; }
@@ -51,6 +57,7 @@ class Handshake {
   Step step_ = Step::hello;
   Blob our_hello_;
   Blob their_hello_;
+  Blob card_;
 };
 
 }  // namespace weft::link

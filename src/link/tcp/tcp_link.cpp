@@ -37,10 +37,20 @@ class TcpLink final : public Link, Greeter::Host {
         .map([&] { endpoints_.put(*endpoint); });
   }
 
+  Result<> listen(TcpDoor door) {
+    card_ = std::move(door.card);
+    carries_traffic_ = door.carries_traffic;
+    if (carries_traffic_) endpoints_.put(door.endpoint);
+    return greeter_.listen(std::move(door.listener));
+  }
+
+  [[nodiscard]] Blob card() const override { return card_ ? card_() : Blob(); }
   [[nodiscard]] std::string_view name() const noexcept override { return "tcp"; }
   [[nodiscard]] Capabilities capabilities() const noexcept override { return capabilities_for(context_); }
   [[nodiscard]] Blob address() const override { return WireWriter(endpoints_).take(); }
-  [[nodiscard]] bool may_reach(Bytes address) const override { return address.size() >= sizeof(Endpoint); }
+  [[nodiscard]] bool may_reach(Bytes address) const override {
+    return carries_traffic_ && address.size() >= sizeof(Endpoint);
+  }
 
   Result<> dial(EngineId remote, Bytes address) override {
     Attempt attempt;
@@ -119,6 +129,7 @@ class TcpLink final : public Link, Greeter::Host {
   }
 
   void on_greeted(Greeter::Greeted greeted) override {
+    if (!carries_traffic_) return;
     if (greeted.we_dialled) attempts_.extract(greeted.remote);
     const int socket = greeted.socket.get();
     auto connection = std::make_unique<TcpConnection>(commons_, greeted.agreed, std::move(greeted.socket));
@@ -151,6 +162,8 @@ class TcpLink final : public Link, Greeter::Host {
   Context context_;
   Greeter greeter_;
   WireWriter endpoints_;
+  std::function<Blob()> card_;
+  bool carries_traffic_ = true;
   std::multimap<EngineId, Attempt> attempts_;
 };
 
@@ -165,6 +178,12 @@ Result<std::unique_ptr<Link>> make_tcp_link(const Context& context,
     if (auto listening = link->listen(ip); !listening) failures += "; " + listening.error().message;
   }
   if (link->address().empty()) return fail(Errc::unreachable, "no address to listen on" + failures);
+  return link;
+}
+
+Result<std::unique_ptr<Link>> make_tcp_link_at(const Context& context, TcpDoor door) {
+  auto link = std::make_unique<tcp::TcpLink>(context);
+  if (auto listening = link->listen(std::move(door)); !listening) return Failure(listening.error());
   return link;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "link/link.hpp"
+#include "link/tcp/socket.hpp"
 
 namespace weft::link {
 
@@ -12,5 +14,16 @@ namespace weft::link {
 [[nodiscard]] Result<std::unique_ptr<Link>> make_tcp_link(const Context& context,
                                                           const std::vector<std::string>& addresses = {
                                                               "127.0.0.1", "::1"});
+
+/// Where strangers find an engine.
+struct TcpDoor {
+  Fd listener;
+  tcp::Endpoint endpoint;
+  std::function<Blob()> card;
+  bool carries_traffic;  ///< Otherwise it only answers inquiries.
+};
+
+/// Listens at the door alone, so that one port serves for everything.
+[[nodiscard]] Result<std::unique_ptr<Link>> make_tcp_link_at(const Context& context, TcpDoor door);
 
 }  // namespace weft::link
