@@ -6,6 +6,7 @@
 
 #include "base/unix_socket.hpp"
 #include "link/rig.hpp"
+#include "link/tcp/inquiry.hpp"
 #include "link/tcp/socket.hpp"
 #include "link/tcp/tcp_link.hpp"
 
@@ -213,6 +214,14 @@ TEST(Tcp, ALinkWithNoUsableAddressSaysWhy) {
   Station owner;
   const auto link = make_tcp_link({owner, owner.poller, EngineId{1}, {}, 0}, {"127.0.0"});
   EXPECT_EQ(link.error().message, "no address to listen on; '127.0.0' is not an IPv4 or IPv6 address");
+}
+
+TEST(Inquiry, GivesUpOnAListenerThatSaysNothing) {
+  tcp::Endpoint endpoint = tcp::parse_ip("127.0.0.1").value();
+  const Fd listener = tcp::listen_on(endpoint).value();
+  const Result<Blob> card = tcp::inquire(endpoint, {}, std::chrono::milliseconds(20));
+  ASSERT_FALSE(card);
+  EXPECT_EQ(card.error().message, "it does not answer");
 }
 
 }  // namespace

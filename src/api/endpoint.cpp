@@ -1,0 +1,199 @@
+// An endpoint's life, its peers and its regions.
+
+#include "api/endpoint.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "fabric/door.hpp"
+
+using weft::Errc;
+using weft::api::guarded;
+using weft::api::report;
+using weft::fabric::Engine;
+using weft::fabric::Entry;
+using weft::fabric::PeerId;
+
+namespace weft::api {
+namespace {
+
+// A server cannot know how many will call, and must not give each the whole eager budget.
+constexpr std::size_t expected_strangers = 64;
+
+Result<> make_engine(weft_endpoint& endpoint, const Settings& settings,
+                     std::vector<fabric::LinkMaker> links) {
+  const bootstrap::Place& place = endpoint.place;
+  const Log log{settings.log, endpoint.is_in_job() ? place.rank : -1};
+  for (const std::string& warning : settings.warnings) log.warning(warning);
+  return Engine::create({.key = place.key,
+                         .links = std::move(links),
+                         .expected_peers = endpoint.is_in_job() ? place.size : expected_strangers,
+                         .eager_budget = settings.eager_budget,
+                         .crowded = place.crowded,
+                         .log = log})
+      .map([&](std::unique_ptr<Engine> engine) {
+        for (const Error& missing : engine->missing_links()) log.warning("going without " + missing.message);
+        endpoint.owned_engine = std::move(engine);
+      });
+}
+
+// Rank r becomes peer r.
+Result<> join(weft_endpoint& endpoint, const Settings& settings) {
+  static std::atomic<bool> has_joined;
+  if (has_joined.exchange(true)) return fail(Errc::invalid, "a process can join its job only once");
+  auto job = bootstrap::join(environ);
+  if (!job) return Failure(job.error());
+  endpoint.job = std::move(*job);
+  endpoint.place = endpoint.job->place();
+  const auto cards = make_engine(endpoint, settings, fabric::allowed_links(settings)).and_then([&] {
+    return endpoint.job->exchange(endpoint.engine().address().bytes());
+  });
+  if (!cards) return Failure(cards.error());
+  for (const Blob& card : *cards) {
+    const auto address = fabric::Address::parse(card);
+    if (!address)
+      return fail(Errc::invalid, "another rank has joined this job through MPI, so this one must too");
+    endpoint.engine().add_peer(*address);
+  }
+  return {};
+}
+
+// The endpoint itself becomes peer 0.
+Result<> listen(weft_endpoint& endpoint, const Settings& settings, const char* url) {
+  auto user_key = load_user_key(settings.key_file);
+  if (!user_key) return Failure(user_key.error());
+  endpoint.user_key = std::move(*user_key);
+  endpoint.place.key = endpoint.user_key.key;
+  std::vector<fabric::LinkMaker> links = fabric::allowed_links(settings);
+  if (url != nullptr) {
+    auto opened = fabric::open_door(url, links, [&endpoint] { return endpoint.engine().address().bytes(); });
+    if (!opened) return Failure(opened.error());
+    endpoint.address = std::move(*opened);
+  }
+  return make_engine(endpoint, settings, std::move(links)).map([&] {
+    endpoint.engine().add_peer(endpoint.engine().address());
+  });
+}
+
+int open(weft_endpoint** opened, FunctionRef<Result<>(weft_endpoint&, const Settings&)> set_up) noexcept {
+  return guarded([&] {
+    auto endpoint = std::make_unique<weft_endpoint>();
+    const Result<> ready =
+        read_settings(environ)
+            .and_then([&](const Settings& settings) { return set_up(*endpoint, settings); })
+            .and_then([&] { return endpoint->engine().start_helper(); });
+    if (!ready) return report(ready.error());
+    *opened = endpoint.release();
+    return 0;
+  });
+}
+
+void discard_notices(Engine& engine, fabric::RegionKey key) {
+  while (auto* notice = engine.claim({static_cast<std::uint64_t>(key), 0, UINT64_MAX, fabric::any_source})) {
+    fabric::Receive receive{};
+    engine.post_claimed(*notice, receive);  // Being empty, it is done at once.
+  }
+}
+
+}  // namespace
+}  // namespace weft::api
+
+std::string weft_endpoint::name_of(PeerId peer) const {
+  if (const auto called = addresses_called.find(peer); called != addresses_called.end())
+    return called->second;
+  return fmt::format("{} {}", is_in_job() ? "rank" : "peer", static_cast<std::uint32_t>(peer));
+}
+
+std::string weft_endpoint::explain_end_of(PeerId peer) const {
+  const weft::Error cause = engine().failure_of(peer);
+  if (is_closed && cause.code != Errc::peer_failed) return "this endpoint has been closed";
+  const char* fate = cause.code == Errc::unreachable   ? "cannot be reached"
+                     : cause.code == Errc::peer_closed ? "has left"
+                                                       : "has failed";
+  return fmt::format("{} {}: {}", name_of(peer), fate, cause.message);
+}
+
+int weft_join(weft_endpoint** endpoint) {
+  return weft::api::open(endpoint, [](weft_endpoint& fresh, const weft::Settings& settings) {
+    return weft::api::join(fresh, settings);
+  });
+}
+
+int weft_listen(const char* address, weft_endpoint** endpoint) {
+  return weft::api::open(endpoint, [&](weft_endpoint& fresh, const weft::Settings& settings) {
+    return weft::api::listen(fresh, settings, address);
+  });
+}
+
+void weft_close(weft_endpoint* endpoint) {
+  {
+    Entry entry = endpoint->engine().enter();
+    endpoint->is_closed = true;
+    endpoint->engine().close(entry);
+    endpoint->has_progress = false;
+  }
+  endpoint->engine().stop_helper();
+  if (endpoint->is_in_job()) endpoint->job->leave();
+  endpoint->leave([](Entry& /*entry*/) {});
+}
+
+uint32_t weft_rank(const weft_endpoint* endpoint) { return endpoint->place.rank; }
+uint32_t weft_size(const weft_endpoint* endpoint) { return endpoint->place.size; }
+const char* weft_address(const weft_endpoint* endpoint) { return endpoint->address.c_str(); }
+
+const char* weft_link_to(weft_endpoint* endpoint, uint32_t peer, size_t* length) {
+  Engine& engine = endpoint->engine();
+  const Entry entry = engine.enter();
+  const std::string_view name = engine.knows(PeerId{peer}) ? engine.link_to(PeerId{peer}) : "";
+  *length = name.size();
+  return name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): its length goes with it.
+}
+
+int weft_connect(weft_endpoint* endpoint, const char* address, uint32_t* peer) {
+  if (endpoint->is_in_job())
+    return report(Errc::invalid, "a job's endpoint reaches only its ranks: connect from one made by open()");
+  return guarded([&] {
+    const auto found = weft::fabric::ask_at_door(address, endpoint->user_key);
+    if (!found) return report(found.error());
+    Engine& engine = endpoint->engine();
+    Entry entry = engine.enter();
+    const PeerId listener = engine.add_peer(*found);
+    endpoint->addresses_called[listener] = address;
+    const auto has_ended = [&] { return engine.ended_among(listener) == listener; };
+    engine.wake(listener);
+    engine.wait(entry, [&] { return has_ended() || !engine.link_to(listener).empty(); });
+    if (has_ended()) return report(engine.failure_of(listener).code, endpoint->explain_end_of(listener));
+    *peer = static_cast<std::uint32_t>(listener);
+    return 0;
+  });
+}
+
+int weft_fence(weft_endpoint* endpoint, uint32_t peer) {
+  return guarded([&] {
+    const Entry entry = endpoint->engine().enter();
+    if (!endpoint->engine().knows(PeerId{peer}))
+      return report(Errc::invalid, "this endpoint has no such peer");
+    if (std::ranges::count(endpoint->fences, PeerId{peer}) == 0) endpoint->fences.push_back(PeerId{peer});
+    return 0;
+  });
+}
+
+int weft_expose(weft_endpoint* endpoint, const void* memory, size_t length, int is_writable, weft_key* key) {
+  if (memory == nullptr && length != 0) return report(Errc::invalid, "the memory is null");
+  return guarded([&] {
+    const Entry entry = endpoint->engine().enter();
+    const auto region = endpoint->engine().expose(
+        {static_cast<std::byte*>(const_cast<void*>(memory)), length}, {.is_writable = is_writable != 0});
+    if (!region) return report(region.error());
+    *key = weft::api::key_of(*region);
+    ++endpoint->users;
+    return 0;
+  });
+}
+
+void weft_withdraw(weft_endpoint* endpoint, const weft_key* key) {
+  endpoint->leave([&](Entry& /*entry*/) {
+    endpoint->engine().withdraw(weft::api::region_of(*key).key);
+    weft::api::discard_notices(endpoint->engine(), weft::api::region_of(*key).key);
+  });
+}
