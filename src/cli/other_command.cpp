@@ -22,7 +22,7 @@ int other_command(Arguments arguments) {
 
   BenchOptions bench_options;
   CLI::App& bench_command =
-      *weft.add_subcommand("bench", "Measure latency, rate and bandwidth between two processes");
+      *weft.add_subcommand("bench", "Measure messages, put, get and atomics between two processes");
   bench_command.add_option("--sizes", bench_options.sizes, "Message sizes, such as 8,4K,1M")
       ->delimiter(',')
       ->transform(CLI::AsSizeValue(false).description(""))

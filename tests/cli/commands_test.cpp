@@ -53,7 +53,8 @@ TEST(Bench, StartsItsOwnJobOnEitherLink) {
     ASSERT_EQ(report["results"].size(), 4);
     const json& row = report["results"][2];
     EXPECT_EQ(row["bytes"], 5120);
-    EXPECT_GT(row["latency_us"], 0);
+    for (const char* time : {"latency_us", "put_us", "get_us"}) EXPECT_GT(row.at(time), 0);
+    for (const char* time : {"fetch_add_us", "compare_swap_us"}) EXPECT_GT(report.at("atomics").at(time), 0);
     EXPECT_DOUBLE_EQ(row["bandwidth_mb_per_s"], row["messages_per_s"].get<double>() * 5120 / 1e6);
   }
 }
@@ -61,7 +62,8 @@ TEST(Bench, StartsItsOwnJobOnEitherLink) {
 TEST(Bench, JoinsAJobOfTwo) {
   const std::string weft = staged("bin/weft");
   EXPECT_THAT(run(job({"-n 2 --pretend-hosts 2", weft, "bench --sizes 8 --time 1"})).out,
-              AllOf(HasSubstr("link tcp"), HasSubstr("latency"), HasSubstr("bandwidth")));
+              AllOf(HasSubstr("link tcp"), HasSubstr("latency"), HasSubstr("bandwidth"),
+                    HasSubstr("put (us)"), HasSubstr("fetch-and-add")));
   EXPECT_TRUE(failed_with(run(job({"-n 3", weft, "bench"})), 2, "it takes 2 ranks, not 3"));
 }
 

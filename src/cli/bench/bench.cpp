@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bootstrap/job.hpp"
+#include "cli/bench/reach.hpp"
 #include "cli/bench/results.hpp"
 #include "cli/bench/traffic.hpp"
 #include "launch/launch.hpp"
@@ -13,16 +14,18 @@
 namespace weft::cli {
 namespace {
 
+/// Does so many rounds, and returns how long they took.
+using Rounds = FunctionRef<Result<Duration>(std::uint64_t, Coverage)>;
+
 /// The seconds that a round takes: the median of some batches that together last about `budget`.
-Result<double> time_round(Traffic& traffic, Drill::Kind kind, std::size_t size, Duration budget) {
+Result<double> time_round(Rounds run, Duration budget) {
   constexpr std::size_t batches = 5;
   // The untimed rounds also warm the path up.
-  if (auto checked = traffic.lead({size, 2, kind, Coverage::every_byte}); !checked)
-    return Failure(checked.error());
+  if (auto checked = run(2, Coverage::every_byte); !checked) return Failure(checked.error());
 
   std::vector<double> times;
   for (std::uint64_t rounds = 1; times.size() < batches;) {
-    const auto took = traffic.lead({size, rounds, kind, Coverage::ends});
+    const auto took = run(rounds, Coverage::ends);
     if (!took) return Failure(took.error());
     if (*took < budget / (2 * batches)) {
       times.clear();
@@ -35,29 +38,58 @@ Result<double> time_round(Traffic& traffic, Drill::Kind kind, std::size_t size, 
   return times[batches / 2];
 }
 
-Result<> lead(Traffic& traffic, const BenchOptions& options, BenchResults& results) {
-  const Duration budget = std::chrono::milliseconds(options.milliseconds);
+Result<> lead(Traffic& traffic, Reach& reach, const BenchOptions& options, BenchResults& results) {
+  Result<> state;
+  const auto time = [&](Rounds rounds) {
+    const auto seconds =
+        state.and_then([&] { return time_round(rounds, std::chrono::milliseconds(options.milliseconds)); });
+    if (!seconds) state = Failure(seconds.error());
+    return seconds.value_or(0);
+  };
+  const auto messages = [&](Drill::Kind kind, std::size_t size) {
+    return time([&](std::uint64_t rounds, Coverage coverage) {
+      return traffic.lead({size, rounds, kind, coverage});
+    });
+  };
+  const auto accesses = [&](Reach::Kind kind, std::size_t size) {
+    return time(
+        [&](std::uint64_t rounds, Coverage coverage) { return reach.time(kind, size, rounds, coverage); });
+  };
+
   for (const std::size_t size : options.sizes) {
-    const auto there_and_back = time_round(traffic, Drill::Kind::ping_pong, size, budget);
-    if (!there_and_back) return Failure(there_and_back.error());
-    const auto burst = time_round(traffic, Drill::Kind::stream, size, budget);
-    if (!burst) return Failure(burst.error());
     const std::size_t window = Drill{.size = size, .kind = Drill::Kind::stream}.window();
-    results.rows.push_back({size, *there_and_back / 2, static_cast<double>(window) / *burst});
+    results.rows.push_back({.size = size,
+                            .latency = messages(Drill::Kind::ping_pong, size) / 2,
+                            .rate = static_cast<double>(window) / messages(Drill::Kind::stream, size),
+                            .put = accesses(Reach::Kind::put, size),
+                            .get = accesses(Reach::Kind::get, size)});
   }
-  return traffic.lead({.kind = Drill::Kind::stop}).map([](Duration /*took*/) {});
+  results.fetch_add = accesses(Reach::Kind::fetch_add, 0);
+  results.compare_swap = accesses(Reach::Kind::compare_swap, 0);
+  return state.and_then([&] { return traffic.lead({.kind = Drill::Kind::stop}); }).map([](Duration /*took*/) {
+  });
 }
 
-Result<fabric::PeerId> meet(bootstrap::Job& job, fabric::Engine& engine) {
-  return job.exchange(engine.address().bytes())
-      .and_then([&](const std::vector<Blob>& addresses) {
-        return fabric::Address::parse(addresses[1 - job.place().rank]);
-      })
-      .map([&](const fabric::Address& address) { return engine.add_peer(address); });
+struct Partner {
+  fabric::PeerId peer;
+  fabric::RemoteRegion region;
+};
+
+Result<Partner> meet(bootstrap::Job& job, fabric::Engine& engine, MutableBytes memory) {
+  const auto cards = engine.expose(memory).and_then([&](const fabric::RemoteRegion& ours) {
+    return job.exchange(WireWriter().put(ours).put_sized(engine.address().bytes()).bytes());
+  });
+  if (!cards) return Failure(cards.error());
+  WireReader card((*cards)[1 - job.place().rank]);
+  const auto region = card.get<fabric::RemoteRegion>();
+  return fabric::Address::parse(card.get_sized()).map([&](const fabric::Address& address) {
+    return Partner{engine.add_peer(address), region};
+  });
 }
 
 Result<> measure(bootstrap::Job& job, const Settings& settings, const BenchOptions& options) {
   const bootstrap::Place& place = job.place();
+  Blob memory(place.rank == 0 ? 0 : Reach::data_offset + std::ranges::max(options.sizes));
   const auto created = fabric::Engine::create({.key = place.key,
                                                .links = fabric::allowed_links(settings),
                                                .eager_budget = settings.eager_budget,
@@ -65,19 +97,20 @@ Result<> measure(bootstrap::Job& job, const Settings& settings, const BenchOptio
                                                .log = {settings.log, place.rank}});
   if (!created) return Failure(created.error());
   fabric::Engine& engine = **created;
-  const auto peer = meet(job, engine);
-  if (!peer) return Failure(peer.error());
+  const auto partner = meet(job, engine, memory);
+  if (!partner) return Failure(partner.error());
   if (auto started = engine.start_helper(); !started) return started;
 
   fabric::Entry entry = engine.enter();
-  Traffic traffic(engine, entry, *peer);
+  Traffic traffic(engine, entry, partner->peer);
+  Reach reach(engine, entry, partner->peer, partner->region);
   BenchResults results;
-  if (auto done = place.rank == 0 ? lead(traffic, options, results) : traffic.follow(); !done) {
+  if (auto done = place.rank == 0 ? lead(traffic, reach, options, results) : traffic.follow(); !done) {
     // Ending now, with the connection still up, keeps the other rank from blaming us first.
     const int culprit = done.error().code == Errc::peer_failed ? 1 - place.rank : -1;
     job.end_job({1, "stopped the benchmark: " + done.error().message, culprit});
   }
-  results.link = engine.link_to(*peer);
+  results.link = engine.link_to(partner->peer);
   engine.close(entry);
   if (place.rank == 0) fmt::print("{}", options.as_json ? results.as_json() : results.as_text());
   return {};
