@@ -21,6 +21,9 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-plt
                     -ffunction-sections -fdata-sections)
+# A wide load of what was just stored in pieces waits until every earlier store has reached the cache, and on the
+# short paths one of those is waiting for another core. So neighbouring scalars are not packed into vectors.
+add_compile_options(-fno-tree-slp-vectorize)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(WEFT_WERROR)
   add_compile_options(-Werror)

@@ -3,10 +3,10 @@ weft_library(fabric
           arithmetic/kernel.cpp
           matching/arrival_queue.cpp matching/posted_queue.cpp
           progress/helper.cpp progress/progress.cpp progress/waiter.cpp
-          protocol/inbox.cpp protocol/outbox.cpp protocol/peer.cpp
+          protocol/inbox.cpp protocol/outbox.cpp protocol/peer.cpp protocol/route_chooser.cpp
           remote/initiator.cpp remote/regions.cpp remote/responder.cpp remote/span.cpp remote/update.cpp
   USES weft_link weft_link_self weft_link_shm weft_link_tcp)
 
 # Vectorise whatever can be, and never fuse a product with a sum, which would change the bits.
 set_source_files_properties(arithmetic/kernel.cpp PROPERTIES COMPILE_OPTIONS
-  "-O3;-ffp-contract=off;-fno-trapping-math;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
+  "-O3;-ftree-slp-vectorize;-ffp-contract=off;-fno-trapping-math;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")

@@ -31,6 +31,7 @@ Engine::Engine(const EngineOptions& options, link::EngineId id, Poller poller, B
       progress_(exchange_, peers_, links_, poller_, *options.clock),
       waiter_(progress_, exchange_.completions, std::move(bell), options.crowded),
       address_(id) {
+  exchange_.clock = options.clock;
   make_links(options);
 }
 

@@ -68,6 +68,7 @@ struct Receive : Operation {
 
   // The engine's own.
   bool is_posted;
+  bool is_routed;
   std::uint64_t sequence;  // Zero while not in the index.
   Hook<Receive> hook;
   Hook<Receive> bucket_hook;

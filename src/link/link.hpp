@@ -166,6 +166,15 @@ class Link : Pinned {
   virtual void arm(bool /*wants_room*/) noexcept {}
   /// Saves peers the cost of waking us. Leaving it out is harmless.
   virtual void disarm() noexcept {}
+
+  /// While this holds, poll() and flush() would do nothing, and the engine saves the calls.
+  [[nodiscard]] bool is_unused() const noexcept { return is_unused_; }
+
+ protected:
+  void set_unused(bool is_unused) noexcept { is_unused_ = is_unused; }
+
+ private:
+  bool is_unused_ = false;
 };
 
 }  // namespace weft::link

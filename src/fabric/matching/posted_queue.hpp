@@ -20,7 +20,7 @@ class PostedQueue {
   [[nodiscard]] Receive* take(const Envelope& envelope) {
     Receive* found = all_.front();
     if (found != nullptr && !found->pattern.matches(envelope)) [[unlikely]]
-      found = search(envelope);
+      found = search({envelope.context, envelope.tag, envelope.source});
     if (found != nullptr) erase(*found);
     return found;
   }

@@ -7,7 +7,7 @@ bool Progress::step(Entry& entry) {
   bool active = false;
   if (full_step_due_.load(std::memory_order_relaxed)) [[unlikely]]
     active = attend();
-  for (const auto& link : links_) active |= link->poll();
+  for (const auto& link : links_) active |= !link->is_unused() && link->poll();
   if (!exchange_.backlogged.empty()) active |= pump();
   flush_gathered();
   if (exchange_.completions.has_callbacks()) [[unlikely]]
@@ -39,7 +39,9 @@ bool Progress::pump() {
 
 void Progress::flush() noexcept {
   exchange_.has_gathered = false;
-  for (const auto& link : links_) link->flush();
+  for (const auto& link : links_) {
+    if (!link->is_unused()) link->flush();
+  }
 }
 
 bool Progress::run_callbacks(Entry& entry) {

@@ -10,6 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int spins_between_clock_reads = 32;
+// Under unbroken traffic, other threads would otherwise never get in.
+constexpr int rounds_between_breaks = 64;
 constexpr Duration spin_time = 20us;
 // Waking costs tens of microseconds, so a wait that has lasted this long loses about 1% by sleeping.
 constexpr Duration yield_time = 3ms;
@@ -51,7 +53,9 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 
 void Waiter::lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep) {
   // Each phase returns true if something happened, which makes it worth starting over.
+  int rounds = 0;
   do {
+    if (++rounds % rounds_between_breaks == 0) entry.outside(cpu_relax);
     if (spin(entry, done) || yield(entry, done)) continue;
     set(asleep, 1);
     sleep(entry, done);
@@ -64,6 +68,7 @@ bool Waiter::spin(Entry& entry, Condition done) {
   for (Instant deadline{};;) {
     for (int i = 0; i < spins_between_clock_reads; ++i) {
       if (progress_.step(entry) || done()) return true;
+      cpu_relax();
     }
     entry.outside(cpu_relax);
     const Instant time = now();

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/clock.hpp"
 #include "base/pinned.hpp"
 #include "base/pool.hpp"
 #include "fabric/matching/arrival_queue.hpp"
@@ -36,6 +37,7 @@ struct Exchange : Pinned {
   PeerId first_failed = no_peer;
   Pool<Arrival> arrival_pool;
   Regions regions;
+  const Clock* clock = nullptr;
 };
 
 }  // namespace weft::fabric

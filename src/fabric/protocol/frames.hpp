@@ -36,6 +36,13 @@ enum class FrameKind : std::uint8_t {
   watched,
 };
 
+/// Headers are read and written a field at a time. A copy of the whole would go through the stack, and
+/// loading that back waits until the frame before has reached the other core.
+template <class... Fields>
+void store_fields(std::byte* frame, Fields... fields) noexcept {
+  ((store(frame, fields), frame += sizeof fields), ...);
+}
+
 struct EagerHeader {
   static constexpr std::size_t largest_size = (1U << 24) - 1;
 
@@ -43,6 +50,13 @@ struct EagerHeader {
     return {static_cast<std::uint32_t>(kind) | static_cast<std::uint32_t>(size << 8), envelope.source,
             envelope.context, envelope.tag};
   }
+  [[nodiscard]] static EagerHeader read(const std::byte* frame) noexcept {
+    return {load<std::uint32_t>(frame), load<std::int32_t>(frame + offsetof(EagerHeader, source)),
+            load<std::uint64_t>(frame + offsetof(EagerHeader, context)),
+            load<std::uint64_t>(frame + offsetof(EagerHeader, tag))};
+  }
+  void write(std::byte* frame) const noexcept { store_fields(frame, kind_and_size, source, context, tag); }
+
   [[nodiscard]] std::size_t size() const noexcept { return kind_and_size >> 8; }
   [[nodiscard]] Envelope envelope() const noexcept { return {context, tag, source}; }
 
@@ -61,6 +75,10 @@ struct OfferFrame {
 
 /// For `data`. A `more` has only the kind: it continues the last `eager`.
 struct DataHeader {
+  void write(std::byte* frame) const noexcept {
+    store_fields(frame, static_cast<std::uint64_t>(kind), receive, offset);
+  }
+
   FrameKind kind;
   std::array<std::byte, 7> unused{};
   Ticket receive;

@@ -7,8 +7,8 @@ namespace {
 
 // A direct copy is a system call that pins pages, which small messages do not repay.
 constexpr std::size_t smallest_direct_copy = 16 * kib;
-// From here on it pays to have the sender's core copy half.
-constexpr std::size_t smallest_shared_copy = 128 * kib;
+// From here on it may pay to have the sender's core help.
+constexpr std::size_t smallest_routed = 128 * kib;
 constexpr std::size_t page_size = 4 * kib;
 
 std::size_t wanted_by(const Receive& receive) noexcept {
@@ -142,13 +142,17 @@ void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
 
   const bool direct = offer.address != 0 && contiguous && size >= smallest_direct_copy &&
                       connection_->capabilities().direct_copy;
-  const std::size_t our_part = !direct                       ? 0
-                               : size < smallest_shared_copy ? size
-                                                             : size / 2 / page_size * page_size;
+  receive.is_routed = direct && size >= smallest_routed;
+  const Route route = receive.is_routed ? routes_.begin(exchange_.clock->now())
+                      : direct          ? Route::own_copy
+                                        : Route::frames;
+  const std::size_t our_part = route == Route::own_copy ? size
+                               : route == Route::frames ? 0
+                                                        : size / 2 / page_size * page_size;
   if (our_part < size) {
     pull.offset = our_part;
     pull.length = size - our_part;
-    pull.address = direct ? std::bit_cast<std::uint64_t>(receive.data.base) : 0;
+    pull.address = route == Route::shared_copy ? std::bit_cast<std::uint64_t>(receive.data.base) : 0;
     outbox_.send_control(pull);
   }
   if (our_part == 0 || connection_->copy_from(offer.address, {receive.data.base, our_part})) {
@@ -210,6 +214,7 @@ void Inbox::count_in(Receive& receive, std::size_t size) {
   if (receive.missing != 0) return;
   outbox_.send_control({.kind = FrameKind::taken, .send = receive.send_ticket});
   pulling_.redeem(receive);
+  if (receive.is_routed) routes_.end(exchange_.clock->now(), wanted_by(receive));
   finish(receive);
 }
 

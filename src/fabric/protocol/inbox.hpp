@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fabric/protocol/outbox.hpp"
+#include "fabric/protocol/route_chooser.hpp"
 
 namespace weft::fabric {
 
@@ -22,14 +23,14 @@ class Inbox : Pinned {
   [[nodiscard]] bool is_idle() const noexcept { return pouring_into_ == nullptr && pulling_.empty(); }
 
   [[nodiscard]] Errc on_eager(Bytes frame) {
-    const EagerHeader header = stamped(load<EagerHeader>(frame.data()));
+    const EagerHeader header = stamped(EagerHeader::read(frame.data()));
     const Bytes payload = frame.subspan(header_size);
     Receive* receive = may_begin(header) ? exchange_.posted.take(header.envelope()) : nullptr;
     if (receive == nullptr || header.size() != payload.size() || payload.size() > receive->data.size)
         [[unlikely]] {
-      return begin_pouring(header, payload, receive);
+      return begin_pouring(EagerHeader(header), payload, receive);
     }
-    receive->message = {header.envelope(), payload.size(), peer_};
+    receive->message = {{header.context, header.tag, header.source}, payload.size(), peer_};
     receive->data.write(0, payload);
     exchange_.completions.complete(*receive, Errc::ok);
     free_credit(payload.size());
@@ -85,6 +86,7 @@ class Inbox : Pinned {
   Arrival* filling_ = nullptr;
 
   Tickets<Receive> pulling_;
+  RouteChooser routes_;
   Receive* landing_ = nullptr;
   std::size_t landing_size_ = 0;
 };

@@ -7,6 +7,7 @@ namespace {
 
 // Below this, a copy costs less than the system call that a body gets to itself.
 constexpr std::size_t smallest_body = 16 * kib;
+constexpr std::size_t smallest_staged = 4 * kib;
 
 }  // namespace
 
@@ -98,8 +99,8 @@ bool Outbox::advance(Send& send, link::Delivery delivery) {
   const std::size_t first = std::min(size, piece_size(size));
   std::byte* frame = connection_->reserve(header_size + first);
   if (frame == nullptr) return false;
-  store(frame, EagerHeader::of(FrameKind::eager, send.envelope, size));
-  send.data.read(0, {frame + header_size, first});
+  fill({frame + header_size, first}, send.data, 0);
+  EagerHeader::of(FrameKind::eager, send.envelope, size).write(frame);
   commit(delivery);
   credit_ -= size;
   send.moved = first;
@@ -112,8 +113,8 @@ bool Outbox::pour(Send& send) {
     const std::size_t size = std::min(send.data.size - send.moved, piece_size(send.data.size));
     std::byte* frame = connection_->reserve(header_size + size);
     if (frame == nullptr) return false;
-    store(frame, DataHeader{.kind = FrameKind::more});
-    send.data.read(send.moved, {frame + header_size, size});
+    fill({frame + header_size, size}, send.data, send.moved);
+    DataHeader{.kind = FrameKind::more}.write(frame);
     commit(link::Delivery::now);
     send.moved += size;
   }
@@ -153,8 +154,8 @@ bool Outbox::advance(Stream& stream) {
     } else {
       std::byte* frame = connection_->reserve(header_size + size);
       if (frame == nullptr) return false;
-      store(frame, header);
-      data.read(stream.offset, {frame + header_size, size});
+      fill({frame + header_size, size}, data, stream.offset);
+      header.write(frame);
       commit(link::Delivery::may_gather);
     }
     stream.offset += size;
@@ -209,6 +210,20 @@ bool Outbox::on_credit(const ControlFrame& frame) {
   if (!fits(credit_, frame.length, connection_->capabilities().eager_credit)) return false;
   credit_ += frame.length;
   return true;
+}
+
+void Outbox::fill(MutableBytes room, const Buffer& data, std::size_t offset) const noexcept {
+  if (data.is_contiguous() || room.size() < smallest_staged || !connection_->capabilities().shares_memory) {
+    data.read(offset, room);
+    return;
+  }
+  // Small stores would fetch each line from the reader's cache first. A block copy just replaces it.
+  alignas(cache_line) std::array<std::byte, 8 * kib> staging;
+  for (std::size_t done = 0; done < room.size(); done += staging.size()) {
+    const MutableBytes part(staging.data(), std::min(staging.size(), room.size() - done));
+    data.read(offset + done, part);
+    copy_bytes(room.data() + done, part.data(), part.size());
+  }
 }
 
 bool Outbox::put_control(const ControlFrame& frame) noexcept {

@@ -32,7 +32,7 @@ class Outbox final : public Pump {
     std::byte* frame = connection_->reserve(header_size + data.size);
     if (frame == nullptr) [[unlikely]]
       return false;
-    store(frame, EagerHeader::of(FrameKind::eager, envelope, data.size));
+    EagerHeader::of(FrameKind::eager, envelope, data.size).write(frame);
     data.read(0, {frame + header_size, data.size});
     connection_->commit(delivery);
     credit_ -= data.size;
@@ -69,6 +69,7 @@ class Outbox final : public Pump {
   bool pour(Send& send);
   bool offer(Send& send);
   bool advance(Stream& stream);
+  void fill(MutableBytes room, const Buffer& data, std::size_t offset) const noexcept;
   bool put_control(const ControlFrame& frame) noexcept;
   void finish(Send& send, Errc outcome);
   void update_short_limit() noexcept;

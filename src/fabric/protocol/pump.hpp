@@ -40,7 +40,7 @@ class Pump : Pinned {
   /// so data is cut into several pieces, but none so small that its overhead shows.
   [[nodiscard]] std::size_t piece_size(std::size_t whole_size) const noexcept {
     constexpr std::size_t smallest_piece = 4 * kib;
-    constexpr std::size_t pieces = 8;
+    constexpr std::size_t pieces = 4;
     const link::Capabilities& can = connection_->capabilities();
     const std::size_t largest = std::min<std::size_t>(can.max_frame - header_size, 128 * kib);
     if (!can.shares_memory) return largest;

@@ -31,6 +31,11 @@ struct RequestHeader {
     has_shape = 8,    ///< A Shape follows. Otherwise the target is `size` bytes.
   };
 
+  void write(std::byte* frame) const noexcept {
+    store_fields(frame, kind, request, op, element, static_cast<std::uint32_t>(flags | size << 8), key,
+                 offset);
+  }
+
   FrameKind kind = FrameKind::request;
   Request request;
   Operator op;
@@ -58,6 +63,10 @@ enum class Verdict : std::uint8_t { done, stale_key, out_of_range, denied, inval
 
 /// For `reply`, which data may follow, and for `refused`.
 struct ReplyHeader {
+  void write(std::byte* frame) const noexcept {
+    store_fields(frame, kind, verdict, ends_request, std::uint8_t{}, std::uint32_t{}, size, key);
+  }
+
   FrameKind kind = FrameKind::reply;
   Verdict verdict = Verdict::done;
   std::uint8_t ends_request = 1;

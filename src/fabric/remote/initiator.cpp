@@ -175,7 +175,7 @@ bool Initiator::put_frame(Access& access, RequestHeader header, const Span& span
   if (frame == nullptr) return false;
   header.offset = span.offset;
   header.size = shape_size == 0 ? span.length : 0;
-  store(frame, header);
+  header.write(frame);
   if (shape_size != 0) store(frame + header_size, RequestShape{span.length, span.stride, span.count});
   if (operand_size != 0) {
     access.source.read(access.source_offset + access.sent, {frame + header_size + shape_size, operand_size});
@@ -196,7 +196,7 @@ bool Initiator::put_watch(Access& access) {
   if (frame == nullptr) return false;
   RequestHeader header = header_of(access, Request::watch, RequestHeader::is_last);
   header.offset = access.target.offset;
-  store(frame, header);
+  header.write(frame);
   store(frame + header_size, WatchRequest{access.mask, access.value, watches_.issue(access)});
   commit(link::Delivery::may_gather);
   return true;

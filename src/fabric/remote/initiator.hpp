@@ -27,11 +27,12 @@ class Initiator final : public Pump {
     std::byte* frame = connection_->reserve(header_size + data.size);
     if (frame == nullptr) [[unlikely]]
       return false;
-    store(frame, RequestHeader{.request = Request::put,
-                               .flags = RequestHeader::is_last,
-                               .size = static_cast<std::uint32_t>(data.size),
-                               .key = region.key,
-                               .offset = offset});
+    RequestHeader{.request = Request::put,
+                  .flags = RequestHeader::is_last,
+                  .size = static_cast<std::uint32_t>(data.size),
+                  .key = region.key,
+                  .offset = offset}
+        .write(frame);
     data.read(0, {frame + header_size, data.size});
     commit(link::Delivery::held);
     has_unconfirmed_ = true;

@@ -120,7 +120,7 @@ Errc Responder::on_update(const RequestHeader& header, const Span& span, Bytes o
   if (!fetches) {
     result = conclude(header, apply(nullptr));
   } else if (std::byte* room = waiting_.empty() ? connection_->reserve(header_size + size) : nullptr) {
-    store(room, ReplyHeader{.verdict = apply(room + header_size), .size = size});
+    ReplyHeader{.verdict = apply(room + header_size), .size = size}.write(room);
     commit(link::Delivery::may_gather);
   } else if (can_hold_fetched()) {
     Reply& reply = waiting_.emplace_back(Reply{.header = {.size = size}, .has_fetched = true});
@@ -223,7 +223,7 @@ bool Responder::advance(Reply& reply) noexcept {
       header.size = size;
       header.ends_request = reply.sent + size >= total ? 1 : 0;
     }
-    store(frame, header);
+    header.write(frame);
     if (size != 0) place.read(reply.sent, {frame + header_size, size});
     commit(link::Delivery::may_gather);
     reply.sent += size;

@@ -60,7 +60,7 @@ class SelfConnection final : public Connection {
 
 class SelfLink final : public Link {
  public:
-  explicit SelfLink(const Context& context) : context_(context) {}
+  explicit SelfLink(const Context& context) : context_(context) { set_unused(true); }
 
   [[nodiscard]] std::string_view name() const noexcept override { return "self"; }
   [[nodiscard]] Capabilities capabilities() const noexcept override {
@@ -77,6 +77,7 @@ class SelfLink final : public Link {
 
   Result<> dial(EngineId /*remote*/, Bytes /*address*/) override {
     dialled_ = true;
+    set_unused(false);
     return {};
   }
 

@@ -22,9 +22,25 @@ struct SegmentHeader {
   alignas(apart) std::atomic<std::uint32_t> doorbell;
 };
 
-/// Written by the ring's reader. The slots follow it.
+struct alignas(cache_line) Slot {
+  static constexpr std::size_t capacity = cache_line - sizeof(std::uint64_t);
+  static constexpr int size_bits = 16;
+
+  /// The frame's number, above its size. It shares the frame's line, so a short message moves one line.
+  /// One side of a connection numbers its frames 2, 4, 6... and the other 3, 5, 7...
+  std::atomic<std::uint64_t> stamp;
+  /// The frame if it fits, and otherwise its 32-bit offset in the segment.
+  std::array<std::byte, capacity> content;
+};
+static_assert(sizeof(Slot) == cache_line);
+
+/// Written by the ring's reader, but for the shuttle. The slots follow it.
 struct RingHeader {
-  /// How many frames have been read. Their slots and blocks are the writer's again.
+  /// A slot that goes back and forth: whoever has read a frame from it may write the next. The ring's writer
+  /// starts. A core that has just read a line often owns it, so a reply there saves a trip between the
+  /// caches.
+  alignas(apart) Slot shuttle;
+  /// How many frames have been read from the ring. Their slots and blocks are the writer's again.
   alignas(apart) std::atomic<std::uint32_t> consumed;
   /// The reader is not polling this ring, so ring its doorbell.
   alignas(apart) std::atomic<std::uint32_t> dormant;
@@ -33,17 +49,6 @@ struct RingHeader {
   /// The reader is copying into the writer's own memory.
   alignas(apart) std::atomic<std::uint32_t> placing;
 };
-
-struct alignas(cache_line) Slot {
-  static constexpr std::size_t capacity = cache_line - 2 * sizeof(std::uint32_t);
-
-  /// The frame's number, counted from one. It shares the frame's line, so a short message moves one line.
-  std::atomic<std::uint32_t> stamp;
-  std::atomic<std::uint32_t> size;
-  /// The frame if it fits, and otherwise its 32-bit offset in the segment.
-  std::array<std::byte, capacity> content;
-};
-static_assert(sizeof(Slot) == cache_line);
 
 struct RingPlace {
   std::uint32_t offset;

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/prefetch.hpp"
 #include "base/unix_socket.hpp"
 
 namespace weft::link::shm {
@@ -18,7 +19,14 @@ namespace {
 constexpr std::size_t most_block_bytes_per_peer = 256 * kib;
 // Asking which blocks are free again costs a cache miss, so a class grows this far before we ask.
 constexpr std::size_t block_bytes_before_reclaiming = 64 * kib;
+constexpr std::uint32_t prefetched_slots = 6;
 constexpr std::size_t prefetched_bytes = 17 * cache_line;
+
+static_assert(Segment::max_frame < 1U << Slot::size_bits);
+
+std::size_t size_in(const Slot& slot) noexcept {
+  return slot.stamp.load(std::memory_order_relaxed) % (1U << Slot::size_bits);
+}
 
 using ProcessCopy = ssize_t (*)(pid_t, const iovec*, unsigned long, const iovec*, unsigned long,
                                 unsigned long);
@@ -48,12 +56,14 @@ bool is_shut_both_ways(int socket) noexcept {
 }  // namespace
 
 ShmConnection::ShmConnection(Commons& commons, const Capabilities& agreed, Fd socket, pid_t peer,
-                             RingPlace outgoing)
+                             RingPlace outgoing, bool we_dialled)
     : Connection(agreed),
       outgoing_(commons.segment.mapping().at<Slot>(outgoing.offset + sizeof(RingHeader))),
       outgoing_header_(commons.segment.mapping().at<RingHeader>(outgoing.offset)),
       outgoing_mask_(outgoing.slots - 1),
+      next_number_(we_dialled ? 2 : 3),
       blocks_(outgoing.slots),
+      awaited_number_(we_dialled ? 3 : 2),
       commons_(commons),
       outgoing_place_(outgoing),
       socket_(std::move(socket)),
@@ -83,34 +93,40 @@ void ShmConnection::open(Receiver& receiver) {
 }
 
 std::byte* ShmConnection::reserve(std::size_t size) noexcept {
-  if (sent_ == send_limit_ || size > Slot::capacity) [[unlikely]]
+  reserved_size_ = size;
+  if (size <= Slot::capacity && shuttles_held_ != 0) {
+    reserved_ = held_[--shuttles_held_];
+  } else if (size <= Slot::capacity && sent_ != send_limit_) [[likely]] {
+    reserved_ = &outgoing_[sent_++ & outgoing_mask_];
+    // In a stream, the reader's copies of the coming slots are taken back side by side, not one by one.
+    if (send_limit_ - sent_ > prefetched_slots)
+      prefetch_for_writing(&outgoing_[(sent_ + prefetched_slots) & outgoing_mask_]);
+  } else {
     return reserve_slowly(size);
-  Slot& slot = outgoing_[sent_ & outgoing_mask_];
-  slot.size.store(size, std::memory_order_relaxed);
-  return slot.content.data();
+  }
+  return reserved_->content.data();
 }
 
 std::byte* ShmConnection::reserve_slowly(std::size_t size) noexcept {
   if (sent_ == send_limit_) reclaim();
   if (sent_ == send_limit_) return nullptr;
   if (size <= Slot::capacity) return reserve(size);
-
   const Segment::Block block = take_block(Segment::class_for(size));
   if (block == 0) return nullptr;
   blocks_[sent_ & outgoing_mask_] = block;
-  pooled_size_ = size;
-  return commons_.segment.mapping().data() + block;
+  reserved_ = &outgoing_[sent_++ & outgoing_mask_];
+  std::byte* frame = commons_.segment.mapping().data() + block;
+  prefetch_for_writing(frame);  // The header's line is only partly written, so it has to be fetched.
+  return frame;
 }
 
 void ShmConnection::commit(Delivery /*delivery*/) noexcept {
-  Slot& slot = outgoing_[sent_ & outgoing_mask_];
-  if (pooled_size_ != 0) {
-    // Written only now: the reader is polling this line, and would take it back while we fill the block.
-    store(slot.content.data(), blocks_[sent_ & outgoing_mask_]);
-    slot.size.store(std::exchange(pooled_size_, 0), std::memory_order_relaxed);
-  }
-  slot.stamp.store(++sent_, std::memory_order_release);  // Pairs with the acquire in has_frames().
-
+  // Written only now: the reader is polling this line, and would take it back while we fill the block.
+  if (reserved_size_ > Slot::capacity)
+    store(reserved_->content.data(), blocks_[(sent_ - 1) & outgoing_mask_]);
+  // Pairs with the acquire in next_slot().
+  reserved_->stamp.store(next_number_ << Slot::size_bits | reserved_size_, std::memory_order_release);
+  next_number_ += 2;
   // There is no fence here. A peer that falls asleep at this very moment looks again after a nap.
   if (outgoing_header_->dormant.load(std::memory_order_relaxed) != 0 ||
       peer_header_->sleep.load(std::memory_order_relaxed) != Sleep::awake) [[unlikely]] {
@@ -170,34 +186,51 @@ void ShmConnection::wake_peer() noexcept {
   if (peer_header_->sleep.exchange(Sleep::awake) != Sleep::awake) send_note({Note::Kind::wake, 0});
 }
 
-void ShmConnection::deliver() {
-  // One lap at most, so that a busy peer cannot starve the others.
-  for (std::uint32_t lap = 0; lap <= incoming_mask_ && has_frames(); ++lap) {
-    const Slot& slot = incoming_[received_ & incoming_mask_];
-    Bytes frame(slot.content.data(), slot.size.load(std::memory_order_relaxed));
-    if (frame.size() > Slot::capacity) {
-      const auto block = load<Segment::Block>(slot.content.data());
-      if (!fits(block, frame.size(), peer_segment_.size())) [[unlikely]] {
-        end({Errc::bad_frame, "a frame lies outside the peer's shared memory"});
-        return;
-      }
-      frame = {peer_segment_.data() + block, frame.size()};
-      // Overlaps the misses on the payload with the one on its header.
-      const std::size_t ahead = std::min(frame.size(), prefetched_bytes);
-      for (std::size_t at = aligned_header; at < ahead; at += cache_line) __builtin_prefetch(&frame[at]);
-    }
-    receiver_->on_frame(frame);
-    if (has_ended()) [[unlikely]]
-      return;
-    incoming_header_->consumed.store(++received_, std::memory_order_release);
+inline void ShmConnection::deliver_from_shuttle(const Slot& shuttle) {
+  const std::size_t size = size_in(shuttle);
+  if (size > Slot::capacity || shuttles_held_ == held_.size() ||
+      (shuttles_held_ != 0 && held_[0] == &shuttle)) [[unlikely]] {
+    end({Errc::bad_frame, "a frame in shared memory is out of turn or too long"});
+    return;
   }
-  if (peer_header_->sleep.load(std::memory_order_relaxed) == Sleep::until_frames_or_room) [[unlikely]] {
+  // With a copy, the shuttle is free for a reply that the frame itself brings about.
+  const std::array content = shuttle.content;
+  held_[shuttles_held_++] = const_cast<Slot*>(&shuttle);
+  receiver_->on_frame({content.data(), size});
+}
+
+inline void ShmConnection::deliver_from_ring(const Slot& slot) {
+  Bytes frame(slot.content.data(), size_in(slot));
+  if (frame.size() > Slot::capacity) {
+    const auto block = load<Segment::Block>(slot.content.data());
+    if (!fits(block, frame.size(), peer_segment_.size())) [[unlikely]] {
+      end({Errc::bad_frame, "a frame lies outside the peer's shared memory"});
+      return;
+    }
+    frame = {peer_segment_.data() + block, frame.size()};
+    // Overlaps the misses on the payload with the one on its header.
+    const std::size_t ahead = std::min(frame.size(), prefetched_bytes);
+    for (std::size_t at = aligned_header; at < ahead; at += cache_line) __builtin_prefetch(&frame[at]);
+  }
+  receiver_->on_frame(frame);
+  if (!has_ended()) [[likely]]
+    incoming_header_->consumed.store(++received_, std::memory_order_release);
+}
+
+void ShmConnection::deliver(std::uint32_t most_frames) {
+  for (const Slot* slot = nullptr; most_frames-- != 0 && (slot = next_slot()) != nullptr;) {
+    awaited_number_ += 2;
+    slot == shuttles_[0] || slot == shuttles_[1] ? deliver_from_shuttle(*slot) : deliver_from_ring(*slot);
+  }
+  if (peer_header_->sleep.load(std::memory_order_relaxed) == Sleep::until_frames_or_room && !has_ended())
+      [[unlikely]] {
     wake_peer();
   }
 }
 
 bool ShmConnection::age() noexcept {
-  const bool quiet = std::exchange(received_at_last_look_, received_) == received_ && !has_frames();
+  const bool quiet =
+      std::exchange(awaited_at_last_look_, awaited_number_) == awaited_number_ && !has_frames();
   // A ring fades for one period, in which a writer that had not yet seen the flag is still noticed.
   attention_ = !quiet                            ? Attention::polled
                : attention_ == Attention::polled ? Attention::fading
@@ -257,6 +290,7 @@ void ShmConnection::drop() noexcept {
   ::shutdown(socket_.get(), SHUT_RDWR);  // A forked child may hold the socket too.
   socket_.reset();
   incoming_ = &no_slot;
+  shuttles_.fill(&no_slot);
   incoming_mask_ = received_ = 0;
   commons_.has_ended_connections = true;
 }
@@ -273,8 +307,7 @@ void ShmConnection::on_ready(int fd) {
 
   // A peer that closes shuts only its half, and goes on reading.
   if (!closing_ && is_shut_both_ways(socket_.get())) peer_is_gone_ = true;
-  // No more than one lap can be waiting.
-  if (has_frames()) deliver();
+  if (has_frames()) deliver(most_waiting());
   end(alive.error());
 }
 
@@ -311,6 +344,8 @@ Result<> ShmConnection::attach(const Fd& memory, RingPlace ring) {
   incoming_header_ = peer_segment_.at<RingHeader>(ring.offset);
   incoming_ = peer_segment_.at<Slot>(ring.offset + sizeof(RingHeader));
   incoming_mask_ = ring.slots - 1;
+  shuttles_ = {&outgoing_header_->shuttle, &incoming_header_->shuttle};
+  held_[shuttles_held_++] = &outgoing_header_->shuttle;
   attention_ = Attention::polled;
   commons_.polled.push_back(this);
   return {};

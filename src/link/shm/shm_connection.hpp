@@ -23,7 +23,8 @@ struct Commons {
 /// Two single-writer rings, and a Unix socket for wake-ups, descriptors and the news that the peer has gone.
 class ShmConnection final : public Connection, Watcher {
  public:
-  ShmConnection(Commons& commons, const Capabilities& agreed, Fd socket, pid_t peer, RingPlace outgoing);
+  ShmConnection(Commons& commons, const Capabilities& agreed, Fd socket, pid_t peer, RingPlace outgoing,
+                bool we_dialled);
   ~ShmConnection() override;
 
   void open(Receiver& receiver);
@@ -36,11 +37,16 @@ class ShmConnection final : public Connection, Watcher {
   void close() noexcept override;
   void drop() noexcept override;
 
-  [[nodiscard]] bool has_frames() const noexcept {
-    // Pairs with the release in commit(): a reader that sees the stamp sees the frame.
-    return incoming_[received_ & incoming_mask_].stamp.load(std::memory_order_acquire) == received_ + 1;
+  /// Delivers what has come. Returns whether that was anything.
+  bool poll() {
+    if (next_slot() == nullptr) {
+      is_streaming_ = false;
+      return false;
+    }
+    // Looking beyond a lone frame may miss the cache, and hold up the reply. A stream shows at the next poll.
+    deliver(std::exchange(is_streaming_, true) ? most_waiting() : 1);
+    return true;
   }
-  void deliver();
 
   /// Moves the connection a step towards dormancy if nothing came since the last call.
   /// Returns whether it must still be polled. Calls must be a store buffer's lifetime apart.
@@ -57,6 +63,20 @@ class ShmConnection final : public Connection, Watcher {
 
  private:
   enum class Attention : std::uint8_t { unattached, polled, fading, dormant };
+
+  /// Where the next frame is, if it has come.
+  [[nodiscard]] const Slot* next_slot() const noexcept {
+    for (const Slot* slot : {shuttles_[0], shuttles_[1], &incoming_[received_ & incoming_mask_]}) {
+      // Pairs with the release in commit(): a reader that sees the stamp sees the frame.
+      if (slot->stamp.load(std::memory_order_acquire) >> Slot::size_bits == awaited_number_) return slot;
+    }
+    return nullptr;
+  }
+  [[nodiscard]] bool has_frames() const noexcept { return next_slot() != nullptr; }
+  [[nodiscard]] std::uint32_t most_waiting() const noexcept { return incoming_mask_ + 1 + shuttles_.size(); }
+  void deliver(std::uint32_t most_frames);
+  void deliver_from_shuttle(const Slot& shuttle);
+  void deliver_from_ring(const Slot& slot);
 
   void on_ready(int fd) override;
   Result<> read_notes();
@@ -81,7 +101,11 @@ class ShmConnection final : public Connection, Watcher {
   std::uint32_t sent_ = 0;
   std::uint32_t send_limit_ = 0;  // Equal to sent_ when the ring is full, as far as we know.
   std::uint32_t reclaimed_ = 0;
-  std::uint32_t pooled_size_ = 0;  // Of the reserved frame, if it lies in a block.
+  std::uint32_t shuttles_held_ = 0;
+  std::array<Slot*, 2> held_{};  // The last is the one that came last.
+  Slot* reserved_ = nullptr;
+  std::uint64_t reserved_size_ = 0;
+  std::uint64_t next_number_;
   std::size_t block_bytes_out_ = 0;
   std::vector<Segment::Block> blocks_;  // By slot.
 
@@ -91,7 +115,10 @@ class ShmConnection final : public Connection, Watcher {
   Receiver* receiver_ = nullptr;
   std::uint32_t incoming_mask_ = 0;
   std::uint32_t received_ = 0;
-  std::uint32_t received_at_last_look_ = 0;
+  std::array<const Slot*, 2> shuttles_{&no_slot, &no_slot};
+  std::uint64_t awaited_number_;
+  std::uint64_t awaited_at_last_look_ = 0;
+  bool is_streaming_ = false;
   Attention attention_ = Attention::unattached;
 
   Commons& commons_;

@@ -71,11 +71,7 @@ class ShmLink final : public Link, Greeter::Host {
     if (doorbell.load(std::memory_order_relaxed) != 0) [[unlikely]]
       answer(doorbell);
     bool delivered = false;
-    for (ShmConnection* connection : commons_.polled) {
-      if (!connection->has_frames()) continue;
-      connection->deliver();
-      delivered = true;
-    }
+    for (ShmConnection* connection : commons_.polled) delivered |= connection->poll();
     return delivered;
   }
 
@@ -113,8 +109,8 @@ class ShmLink final : public Link, Greeter::Host {
       if (greeted.we_dialled) on_greeting_failed(greeted.remote, cause);
       return;
     }
-    auto connection =
-        std::make_unique<ShmConnection>(commons_, greeted.agreed, std::move(greeted.socket), *peer, *ring);
+    auto connection = std::make_unique<ShmConnection>(commons_, greeted.agreed, std::move(greeted.socket),
+                                                      *peer, *ring, greeted.we_dialled);
     if (Receiver* receiver = greeter_.introduce(greeted, socket, *connection)) {
       commons_.connections.emplace_back(std::move(connection))->open(*receiver);
     }

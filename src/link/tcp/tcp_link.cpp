@@ -27,7 +27,9 @@ class TcpLink final : public Link, Greeter::Host {
   explicit TcpLink(const Context& context)
       : commons_{.poller = context.poller},
         context_(context),
-        greeter_(context, capabilities_for(context), *this) {}
+        greeter_(context, capabilities_for(context), *this) {
+    set_unused(true);
+  }
 
   Result<> listen(const std::string& ip) {
     Result<Endpoint> endpoint = parse_ip(ip);
@@ -134,6 +136,7 @@ class TcpLink final : public Link, Greeter::Host {
     const int socket = greeted.socket.get();
     auto connection = std::make_unique<TcpConnection>(commons_, greeted.agreed, std::move(greeted.socket));
     if (Receiver* receiver = greeter_.introduce(greeted, socket, *connection)) {
+      set_unused(false);
       set_all_watched(true);
       connections_.emplace_back(std::move(connection))->open(*receiver);
     }

@@ -20,11 +20,11 @@ inline void check_present(const auto& buffer, const char* name) {
 }
 
 /// A reduction's input: `send`, or `receive` for MPI_IN_PLACE.
-[[nodiscard]] inline Data input_of(const Data& send, const Data& receive) {
+[[nodiscard]] inline const Data* input_of(const Data& send, const Data& receive) {
   check_present(receive, "recvbuf");
-  if (send.is_absent()) return receive;
+  if (send.is_absent()) return &receive;
   if (send.base == receive.base && send.base != nullptr && receive.size() != 0) reject_alias(send.base);
-  return send;
+  return &send;
 }
 
 }  // namespace weft::mpi::collective

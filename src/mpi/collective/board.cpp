@@ -44,7 +44,7 @@ Board::Board(Mapping mapping, const Comm& comm, const Team& host)
       host_(host),
       comm_(comm),
       workspace_(std::make_unique_for_overwrite<std::byte[]>(
-          std::bit_width(static_cast<unsigned>(host.size)) * workspace_block)),
+          (std::bit_width(static_cast<unsigned>(host.size)) + 1) * workspace_block)),
       mapping_(std::move(mapping)) {
   ++boards;
 }
@@ -52,14 +52,14 @@ Board::Board(Mapping mapping, const Comm& comm, const Team& host)
 Board::~Board() { --boards; }
 
 void Board::meet(fabric::Entry& entry, std::size_t call_size) {
-  Flag& ours = flags_[slot(++round_, self())];
+  Flag& ours = flag(++round_, self());
   ours.call_size = call_size;
   ours.round.store(round_, std::memory_order_release);  // Pairs with the acquire below: the sheet is visible.
 
   int awaited = 0;
   const auto all_are_here = [&] {
     while (awaited < size() &&
-           flags_[slot(round_, awaited)].round.load(std::memory_order_acquire) == round_) {
+           (awaited == self() || flag(round_, awaited).round.load(std::memory_order_acquire) == round_)) {
       ++awaited;
     }
     return awaited == size();
@@ -70,8 +70,8 @@ void Board::meet(fabric::Entry& entry, std::size_t call_size) {
 
   wake_sleepers();
   for (int member = 0; member < size(); ++member) {
-    if (flags_[slot(round_, member)].call_size != call_size) [[unlikely]]
-      raise_disagreement(member);
+    if (member != self() && flag(round_, member).call_size != call_size) [[unlikely]]
+      raise_disagreement(member, call_size);
   }
 }
 
@@ -83,9 +83,8 @@ void Board::wake_sleepers() {
   }
 }
 
-void Board::raise_disagreement(int member) const {
-  const std::uint64_t ours = flags_[slot(round_, self())].call_size;
-  const std::uint64_t theirs = flags_[slot(round_, member)].call_size;
+void Board::raise_disagreement(int member, std::uint64_t ours) const {
+  const std::uint64_t theirs = flag(round_, member).call_size;
   raise(theirs > ours ? ErrorClass::truncate : ErrorClass::count,
         fmt::format("count and datatype give {} bytes here, but {} on rank {}", ours, theirs,
                     host_.rank_of(member)));

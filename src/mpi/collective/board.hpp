@@ -16,7 +16,7 @@ namespace weft::mpi::collective {
 /// a round is enough: whoever has come to the next has finished reading.
 class Board : Pinned {
  public:
-  static constexpr std::size_t sheet_size = 128 * kib;
+  static constexpr std::size_t sheet_size = 256 * kib;
 
   [[nodiscard]] static std::size_t memory_size(int members) noexcept;
   /// Null if the system has none to spare. Collectives then go on with messages.
@@ -32,12 +32,12 @@ class Board : Pinned {
   }
   /// Returns when all have come. Raises if one has ended, or if they do not all give the same `call_size`.
   void meet(fabric::Entry& entry, std::size_t call_size);
-  /// What a member brought to the last meeting.
+  /// What another member brought to the last meeting. Our own may be gone, and would be slow to read.
   [[nodiscard]] const std::byte* sheet(int member, std::size_t used = sheet_size) const noexcept {
     return sheet_in(round_, member, used);
   }
 
-  /// This process's own memory, for partial results: a block for each level of a Bracket.
+  /// This process's own memory, for partial results: a block for each level of a Bracket, and one more.
   static constexpr std::size_t workspace_block = 4 * kib;
   [[nodiscard]] std::byte* workspace() const noexcept { return workspace_.get(); }
 
@@ -55,12 +55,16 @@ class Board : Pinned {
   [[nodiscard]] std::size_t slot(std::uint32_t round, int member) const noexcept {
     return 2 * member + round % 2;
   }
+  // Two members swap lines: a core that has just read a line often owns it, so writing there saves a trip.
+  [[nodiscard]] Flag& flag(std::uint32_t round, int member) const noexcept {
+    return flags_[size() == 2 ? (round + member) % 2 : slot(round, member)];
+  }
   [[nodiscard]] std::byte* sheet_in(std::uint32_t round, int member, std::size_t used) const noexcept {
-    return used <= sizeof(Flag::small_sheet) ? flags_[slot(round, member)].small_sheet.data()
+    return used <= sizeof(Flag::small_sheet) ? flag(round, member).small_sheet.data()
                                              : sheets_ + slot(round, member) * sheet_size;
   }
   void wake_sleepers();
-  [[noreturn]] void raise_disagreement(int member) const;
+  [[noreturn]] void raise_disagreement(int member, std::uint64_t ours) const;
 
   Flag* flags_;
   std::byte* sheets_;

@@ -19,28 +19,41 @@ std::size_t share_of_sheet(const Board& board, std::size_t unit) noexcept {
 }
 
 // Combines a run of elements from every member, in the order of the Bracket.
-template <class Sources>
 class Fold {
  public:
-  Fold(const Board& board, Kernel kernel, std::size_t element_size, Sources sources) noexcept
-      : bracket_(board.size()),
-        workspace_(board.workspace()),
+  // The others' elements lie `start` bytes into their sheets, of which they use `used`.
+  Fold(const Board& board, Kernel kernel, std::size_t element_size, std::size_t used,
+       std::size_t start) noexcept
+      : board_(board),
+        bracket_(board.size()),
         kernel_(kernel),
         element_size_(element_size),
-        sources_(sources) {}
+        used_(used),
+        at_(start) {}
 
-  // `out` overlaps no source. It goes in blocks, so that partial results stay in the first cache.
-  void into(std::byte* out, std::size_t size) noexcept {
-    const std::size_t block = bracket_.seats + bracket_.pairs == 2 || size <= Board::workspace_block
-                                  ? size
-                                  : Board::workspace_block / element_size_ * element_size_;
-    for (offset_ = 0; offset_ < size; offset_ += block) {
-      count_ = std::min(block, size - offset_) / element_size_;
-      subtree(0, bracket_.seats, out + offset_, workspace_);
+  // `out` may be `own`. It goes in blocks, so that partial results stay in the first cache.
+  void into(std::byte* out, const std::byte* own, std::size_t size) noexcept {
+    if (board_.size() == 2) {
+      const std::byte* other = board_.sheet(1 - board_.self(), used_) + at_;
+      board_.self() == 0 ? kernel_(own, other, out, size / element_size_)
+                         : kernel_(other, own, out, size / element_size_);
+      return;
+    }
+    const std::size_t block = Board::workspace_block / element_size_ * element_size_;
+    for (std::size_t done = 0; done < size; done += block, at_ += block) {
+      const std::size_t length = std::min(block, size - done);
+      if (out == own) copy_bytes(board_.workspace(), own + done, length);
+      own_ = out == own ? board_.workspace() : own + done;
+      count_ = length / element_size_;
+      subtree(0, bracket_.seats, out + done, board_.workspace() + Board::workspace_block);
     }
   }
 
  private:
+  [[nodiscard]] const std::byte* source(int member) const noexcept {
+    return member == board_.self() ? own_ : board_.sheet(member, used_) + at_;
+  }
+
   // Returns where the result is: at `out`, unless it is one member's own value.
   const std::byte* subtree(int first_seat, int seats, std::byte* out, std::byte* spare) const noexcept {
     if (seats > 1) {
@@ -51,17 +64,18 @@ class Fold {
       return out;
     }
     const int member = bracket_.first_at(first_seat);
-    if (!bracket_.is_paired(member)) return sources_(member) + offset_;
-    kernel_(sources_(member) + offset_, sources_(member + 1) + offset_, out, count_);
+    if (!bracket_.is_paired(member)) return source(member);
+    kernel_(source(member), source(member + 1), out, count_);
     return out;
   }
 
+  const Board& board_;
   Bracket bracket_;
-  std::byte* workspace_;
   Kernel kernel_;
   std::size_t element_size_;
-  Sources sources_;
-  std::size_t offset_ = 0;
+  std::size_t used_;
+  std::size_t at_;
+  const std::byte* own_ = nullptr;
   std::size_t count_ = 0;
 };
 
@@ -84,11 +98,12 @@ void reduce_in_shares(Board& board, fabric::Entry& entry, Kernel kernel, const D
     board.meet(entry, size);
 
     if (const std::size_t length = part_of(size, start + own, share)) {
-      const auto sources = [&](int member) {
-        return member == board.self() ? in.base + start + own : board.sheet(member) + own;
-      };
-      Fold(board, kernel, element_size, sources).into(board.next_sheet() + own, length);
-      if (out != nullptr) copy_bytes(out + start + own, board.next_sheet() + own, length);
+      // A block copy replaces the lines that others have cached, where a kernel's stores would fetch them
+      // first.
+      std::byte* shared = board.next_sheet() + own;
+      std::byte* result = out != nullptr ? out + start + own : shared;
+      Fold(board, kernel, element_size, Board::sheet_size, own).into(result, in.base + start + own, length);
+      if (result != shared) copy_bytes(shared, result, length);
     }
     for (int member = 0; member < board.size() && start != 0 && out != nullptr; ++member) {
       const std::size_t at = start - round_size + member * share;
@@ -152,10 +167,7 @@ void reduce(Board& board, fabric::Entry& entry, Kernel kernel, const Data& in, c
   }
   copy_bytes(board.next_sheet(size), in.base, size);
   board.meet(entry, size);
-  if (!wants_result) return;
-  Fold(board, kernel, in.type->size(), [&](int member) {
-    return board.sheet(member, size);
-  }).into(out.base, size);
+  if (wants_result) Fold(board, kernel, in.type->size(), size, 0).into(out.base, in.base, size);
 }
 
 }  // namespace weft::mpi::collective::on_board

@@ -57,7 +57,7 @@ void reduce(const Data& send, const Data& receive, const Op& op, int root, Comm&
   check_root(root, comm);
   const bool is_root = comm.rank() == root;
   if (!is_root) check_present(send, "sendbuf");
-  const Data in = is_root ? input_of(send, receive) : send;
+  const Data& in = is_root ? *input_of(send, receive) : send;
   const Reducer reducer(op, *in.type);
   if (in.size() == 0) return;
   Call call(comm);
@@ -67,7 +67,7 @@ void reduce(const Data& send, const Data& receive, const Op& op, int root, Comm&
 
 void all_reduce(const Data& send, const Data& receive, const Op& op, Comm& comm) {
   using namespace collective;
-  const Data in = input_of(send, receive);
+  const Data& in = *input_of(send, receive);
   const Reducer reducer(op, *in.type);
   if (in.size() == 0) return;
   Call call(comm);

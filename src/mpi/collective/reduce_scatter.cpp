@@ -51,7 +51,7 @@ Task collect_and_reduce(Call& call, Reducer reducer, Data in, Numbers counts, Da
 
 void reduce_scatter(const Data& send, const Data& receive, Numbers counts, const Op& op, Comm& comm) {
   using namespace collective;
-  Data in = input_of(send, receive);
+  Data in = *input_of(send, receive);
   const Reducer reducer(op, *in.type);
   Count own_first = 0;
   in.count = 0;

@@ -49,13 +49,13 @@ void run_scan(decltype(scan_inclusively) algorithm, const Data& in, const Data& 
 }  // namespace collective
 
 void scan(const Data& send, const Data& receive, const Op& op, Comm& comm) {
-  collective::run_scan(collective::scan_inclusively, collective::input_of(send, receive), receive, op, comm);
+  collective::run_scan(collective::scan_inclusively, *collective::input_of(send, receive), receive, op, comm);
 }
 
 void exclusive_scan(const Data& send, const Data& receive, const Op& op, Comm& comm) {
   // Rank 0 gets no result, so it needs no buffer for one.
   const bool only_sends = comm.rank() == 0 && !send.is_absent();
-  const Data in = only_sends ? send : collective::input_of(send, receive);
+  const Data in = only_sends ? send : *collective::input_of(send, receive);
   collective::run_scan(collective::scan_exclusively, in, receive, op, comm);
 }
 

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "base/prefetch.hpp"
 #include "mpi/datatype/data.hpp"
 #include "mpi/datatype/walk.hpp"
 
@@ -174,15 +175,8 @@ class Copier {
 /// memory few of those misses would overlap, so all the lines of a usual piece are asked for first.
 template <class Byte>
 [[gnu::always_inline]] inline void prefetch(std::span<Byte> packed) noexcept {
-  constexpr bool is_written = !std::is_const_v<Byte>;
   for (std::size_t at = 0; at < std::min(packed.size(), 4 * kib); at += cache_line) {
-#ifdef __x86_64__
-    if constexpr (is_written) {
-      asm volatile("prefetchw %0" : : "m"(packed[at]));  // For the baseline, the built-in only reads.
-      continue;
-    }
-#endif
-    __builtin_prefetch(&packed[at], is_written ? 1 : 0);
+    std::is_const_v<Byte> ? __builtin_prefetch(&packed[at]) : prefetch_for_writing(&packed[at]);
   }
 }
 

@@ -21,7 +21,7 @@ std::string name_of(const RequestList& list, std::size_t index) {
 }
 
 // Null for MPI_REQUEST_NULL.
-Request* request_at(const RequestList& list, std::size_t index) {
+[[gnu::always_inline]] inline Request* request_at(const RequestList& list, std::size_t index) {
   const std::uint64_t bits = list[index];
   Request* request = request_table.find(bits);
   if (request == nullptr && bits != list.null()) [[unlikely]] {
@@ -30,7 +30,7 @@ Request* request_at(const RequestList& list, std::size_t index) {
   return request;
 }
 
-Request* active_at(const RequestList& list, std::size_t index) {
+[[gnu::always_inline]] inline Request* active_at(const RequestList& list, std::size_t index) {
   Request* request = request_at(list, index);
   return request != nullptr && request->is_active ? request : nullptr;
 }
@@ -41,7 +41,7 @@ Request& required_at(const RequestList& list, std::size_t index) {
   return *request;
 }
 
-void retire(Request& request, const RequestList& list, std::size_t index) noexcept {
+inline void retire(Request& request, const RequestList& list, std::size_t index) noexcept {
   if (request.is_persistent) {
     request.is_active = false;
   } else {
@@ -67,7 +67,7 @@ class Harvest {
   Harvest(const RequestList& list, StatusOut statuses) noexcept : list_(list), statuses_(statuses) {}
 
   // Each of these fills the next status. A null request is an inactive one.
-  void take(Request* request, std::size_t index) {
+  [[gnu::always_inline]] void take(Request* request, std::size_t index) {
     if (statuses_.is_wanted()) statuses_.set(request != nullptr ? request->status() : Status{}, filled_);
     if (request != nullptr && request->has_failed()) [[unlikely]] {
       note_failure(*request, index);
@@ -224,7 +224,8 @@ bool peek(const RequestList& request, StatusOut status) {
   return true;
 }
 
-void wait_all(const RequestList& requests, StatusOut statuses) {
+void wait_all(const RequestList& given, StatusOut statuses) {
+  const RequestList requests = given;  // A copy that no store to a handle can change stays in registers.
   Entry entry = engine().enter();
   engine().flush();
   for (std::size_t index = 0; index < requests.size(); ++index) std::ignore = request_at(requests, index);

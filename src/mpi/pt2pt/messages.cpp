@@ -13,7 +13,7 @@ fabric::SendMode fabric_mode(SendMode mode) noexcept {
   return mode == SendMode::synchronous ? fabric::SendMode::synchronous : fabric::SendMode::standard;
 }
 
-void check(const auto& operation) {
+[[gnu::always_inline]] inline void check(const auto& operation) {
   if (operation.outcome != Errc::ok) [[unlikely]]
     throw problem_with(operation);
 }

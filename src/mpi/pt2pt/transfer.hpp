@@ -31,7 +31,7 @@ struct Destination {
   }
 
   void address(fabric::Send& send) const noexcept {
-    send.envelope = envelope;
+    send.envelope = {envelope.context, envelope.tag, envelope.source};
     send.peer = peer;
   }
 
@@ -51,7 +51,8 @@ struct Origin {
   }
 
   void address(fabric::Receive& receive) const noexcept {
-    receive.pattern = pattern;
+    receive.pattern = {pattern.context, pattern.tag, pattern.ignore,
+                       pattern.source};  // Keeps it in registers.
     receive.depends_on = peer;
   }
 
