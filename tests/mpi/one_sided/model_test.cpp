@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <numeric>
 #include <random>
 
@@ -29,7 +30,7 @@ struct Basic {
 std::vector<Basic> basic_types() {
   using enum Number;
   std::vector<Basic> all;
-  const auto add = [&](Number first, Number second, int index_width, std::vector<MPI_Datatype> types) {
+  const auto add = [&](Number first, Number second, int index_width, const std::vector<MPI_Datatype>& types) {
     for (const MPI_Datatype type : types) all.push_back({type, first, second, index_width});
   };
   add(signed_integer, none, 0,

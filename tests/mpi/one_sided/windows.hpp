@@ -62,7 +62,7 @@ class EveryFlavor : public testing::TestWithParam<Flavor> {
 [[nodiscard]] std::string flavor_name(const testing::TestParamInfo<Flavor>& info);
 
 #define WEFT_FOR_EVERY_FLAVOR(SUITE)                                                                    \
-  class SUITE : public EveryFlavor {};                                                                  \
+  class SUITE : public EveryFlavor {}; /* NOLINT(bugprone-macro-parentheses): it names a class. */      \
   INSTANTIATE_TEST_SUITE_P(                                                                             \
       Any, SUITE, testing::Values(Flavor::created, Flavor::allocated, Flavor::dynamic, Flavor::shared), \
       flavor_name)
