@@ -14,6 +14,7 @@ class Table {
   Table(const weft::Endpoint& job, std::size_t slots_per_rank)
       : job_(job), slots_(slots_per_rank), region_(job.expose(slots_).value()), keys_(job.size()) {
     std::vector<weft::Request> receives;
+    receives.reserve(job.size());
     for (std::uint32_t rank = 0; rank < job.size(); ++rank)
       receives.push_back(job.start_receive(weft::Peer{rank}, 0, keys_[rank]));
     for (std::uint32_t rank = 0; rank < job.size(); ++rank)

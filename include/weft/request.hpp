@@ -60,7 +60,7 @@ class [[nodiscard]] Request {
       new (state) Callback(std::move(callback));
       weft_then(handle_.release(), call<Callback>, state);
     } else {
-      std::move(*this).then([kept = new Callback(std::move(callback))](Result<Completion> result) {
+      std::move(*this).then([kept = new Callback(std::move(callback))](Result<Completion>&& result) {
         (*std::unique_ptr<Callback>(kept))(std::move(result));
       });
     }

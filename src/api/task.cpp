@@ -36,7 +36,7 @@ bool is_understood(const weft_operation& asked) noexcept {
 const char* mistake_in(const weft_operation& asked, const fabric::Engine& engine) noexcept {
   if (!is_understood(asked)) return "libweft " WEFT_VERSION " does not know this operation";
   const bool receives = asked.kind == WEFT_RECEIVE || asked.kind == WEFT_RECEIVE_NOTICE;
-  if (!engine.knows(PeerId{asked.peer}) && !(receives && asked.peer == WEFT_ANY_PEER))
+  if (!engine.knows(PeerId{asked.peer}) && (!receives || asked.peer != WEFT_ANY_PEER))
     return asked.peer == WEFT_ANY_PEER ? "only a receive takes any_peer" : "this endpoint has no such peer";
   if (!receives && asked.tag == WEFT_ANY_TAG) return "only a receive takes any_tag";
   if (asked.kind >= WEFT_PUT && asked.kind != WEFT_FLUSH && asked.key == nullptr)

@@ -273,6 +273,14 @@ TEST_P(Connected, ShortOperationsAllocateNothing) {
   EXPECT_EQ(successes, 200);
 }
 
+TEST_P(Connected, AFailedAllocationIsAnErrorLikeAnyOther) {
+  std::optional<fabric::Scarcity> scarcity(64);
+  const Result<Region> refused = client.expose(word);
+  scarcity.reset();
+  EXPECT_TRUE(fails(refused, Errc::no_memory));
+  EXPECT_TRUE(client.expose(word));
+}
+
 TEST_P(Connected, ClosingDeliversWhatWasSentAndEndsTheRest) {
   const Request left = server->start_receive(any_peer, 1, word);
   const Request for_later = server->start_receive(to_client, 1, word);

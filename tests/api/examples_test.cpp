@@ -51,7 +51,8 @@ INSTANTIATE_TEST_SUITE_P(, Examples, testing::Values("shm", "tcp", "mixed"),
                          [](const auto& run) { return run.param; });
 
 TEST(AFailingExample, EndsItsJobWithItsOwnWords) {
-  const Outcome outcome = run({.words = {staged("bin/weft"), "run", "-n", "3", EXAMPLES "/ping_pong"}});
+  const Outcome outcome =
+      run({.words = {staged("bin/weft"), "run", "-n", "3", std::string(EXAMPLES) + "/ping_pong"}});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("ping_pong: this takes two ranks"));
 }
@@ -78,7 +79,7 @@ TEST_F(Building, WithPkgConfigGivesNoWarning) {
   output_of(
       {"sh", "-c",
        R"("$0" -std=c++20 -Wall -Wextra -Wpedantic -Wconversion -Wshadow "$1" -o "$2" $(pkg-config --cflags --libs weft))",
-       COMPILER, EXAMPLE_SOURCES "/hash_table.cpp", folder + "/hash_table"},
+       COMPILER, std::string(EXAMPLE_SOURCES) + "/hash_table.cpp", folder + "/hash_table"},
       {"PKG_CONFIG_PATH=" + staged("lib/pkgconfig")});
   expect_a_working_hash_table();
 }

@@ -81,6 +81,7 @@ TEST_P(Accesses, AtomicsFromEverywhereFetchDistinctValues) {
   Exposed& memory = expose(8);
   store(memory.bytes.data(), 0UL);
   std::vector<const Posted*> adds;
+  adds.reserve(1500);
   for (int count = 0; count < 1500; ++count) adds.push_back(&post(count % 3, memory.region, add(0, 1)));
   std::vector<bool> seen(adds.size());
   for (const Posted* access : adds) {
@@ -194,6 +195,7 @@ TEST_P(Accesses, RepliesThatMeetAFullLinkWaitWithinTheirBounds) {
     long_get.spread = Spread::scattered;
     const Posted& read = post(from, memory.region, long_get);
     std::vector<const Posted*> adds;
+    adds.reserve(3 * most_replies_due);
     for (std::size_t count = 0; count < 3 * most_replies_due; ++count)
       adds.push_back(&post(from, counters.region, add(0, 1, count < most_replies_due ? 1000 : 2)));
     for (int round = 0; round < 3; ++round) {

@@ -190,7 +190,7 @@ class Callbacks : public testing::TestWithParam<std::string> {};
 
 TEST_P(Callbacks, PostFurtherLongUpdatesFromWithinProgressOnManyEngines) {
   constexpr int count = 32;
-  constexpr std::array distances{0, 1, 2, 7};
+  static constexpr std::array distances{0, 1, 2, 7};
   struct Node {
     std::vector<std::uint64_t> memory = std::vector<std::uint64_t>(Chain::words);
     std::array<Chain, distances.size()> chains{};
