@@ -89,7 +89,9 @@ SharedPart shared_part(Window& window, int rank) {
         std::ranges::find_if(all, [](const auto& each) { return each.is_direct && each.region.size != 0; });
     target = first != all.end() ? &*first : &all.front();
   }
-  return {target->base, target->is_direct ? static_cast<Aint>(target->region.size) : 0, target->unit};
+  const Aint size = target->is_direct ? static_cast<Aint>(target->region.size) : 0;
+  // In a contiguous window, programs find the other parts from an empty one's address.
+  return {size != 0 || window.is_contiguous() ? target->base : nullptr, size, target->unit};
 }
 
 }  // namespace weft::mpi

@@ -42,6 +42,7 @@ Memory::Memory(Comm& comm, const Wish& wish) {
     reject(ErrorClass::rma_shared, "comm", "a communicator whose ranks cannot all share memory",
            "the call needs one from MPI_Comm_split_type with MPI_COMM_TYPE_SHARED");
   }
+  is_contiguous_ = std::ranges::all_of(wishes, &Wish::is_contiguous);
   if (collective::Plan::of(comm).host().size == 1) return;
   if (share(comm, wishes)) {
     private_.reset();
@@ -52,14 +53,13 @@ Memory::Memory(Comm& comm, const Wish& wish) {
 
 bool Memory::share(Comm& comm, std::span<const Wish> wishes) {
   const collective::Team host = collective::Plan::of(comm).host();
-  const bool is_contiguous = std::ranges::all_of(wishes, &Wish::is_contiguous);
   std::size_t own_start = 0;
   std::size_t end = round_up(host.size * sizeof(Control), page);
   for (int member = 0; member < host.size; ++member) {
     const Wish& wish = wishes[host.rank_of(member)];
     if (member == host.self) own_start = end;
     // Each rank maps at its own address, so only it knows where a wider alignment falls.
-    end += is_contiguous ? wish.size : round_up(wish.size, page) + std::max(wish.alignment, page) - page;
+    end += is_contiguous_ ? wish.size : round_up(wish.size, page) + std::max(wish.alignment, page) - page;
   }
 
   Mapping mapping;
@@ -74,7 +74,7 @@ bool Memory::share(Comm& comm, std::span<const Wish> wishes) {
   for (int member = 0; member < host.size; ++member) sharers_.push_back(host.rank_of(member));
   new (control_of(comm.rank())) Control;
   base_ = at(own_start);
-  if (!is_contiguous) base_ += -std::bit_cast<std::uintptr_t>(base_) % wishes[comm.rank()].alignment;
+  if (!is_contiguous_) base_ += -std::bit_cast<std::uintptr_t>(base_) % wishes[comm.rank()].alignment;
   return true;
 }
 

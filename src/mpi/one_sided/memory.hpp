@@ -32,6 +32,7 @@ class Memory {
   Memory(Comm& comm, const Wish& wish);
 
   [[nodiscard]] std::byte* base() const noexcept { return base_; }
+  [[nodiscard]] bool is_contiguous() const noexcept { return is_contiguous_; }
   /// Null unless the rank shares the mapping with us.
   [[nodiscard]] Control* control_of(int rank) const noexcept;
   /// Turn addresses in the mapping into numbers that mean the same to all who share it, and back.
@@ -46,6 +47,7 @@ class Memory {
   bool share(Comm& comm, std::span<const Wish> wishes);
 
   std::byte* base_ = nullptr;
+  bool is_contiguous_ = false;
   std::unique_ptr<std::byte, Free> private_;
   Mapping mapping_;
   std::vector<int> sharers_;

@@ -49,6 +49,7 @@ class Window final : public ErrorSubject {
 
   [[nodiscard]] Comm& comm() const noexcept { return *comm_; }
   [[nodiscard]] Flavor flavor() const noexcept { return flavor_; }
+  [[nodiscard]] bool is_contiguous() const noexcept { return memory_.is_contiguous(); }
   [[nodiscard]] const Part& part() const noexcept { return part_; }
   [[nodiscard]] std::span<one_sided::Target> targets() noexcept { return targets_; }
   /// Null for MPI_PROC_NULL. `name` is the argument's.

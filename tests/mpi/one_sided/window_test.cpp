@@ -270,7 +270,7 @@ TEST_F(Windows, ShareMemoryInOnePieceUnlessToldOtherwise) {
     MPI_Win_allocate_shared(3L * own, own + 1, info_with({{"alloc_shared_noncontig", apart.c_str()}}), host,
                             static_cast<void*>(&base), &window);
     EXPECT_EQ(hint(window, "alloc_shared_noncontig"), apart);
-    EXPECT_EQ(Part(window, own).base, base);
+    EXPECT_EQ(Part(window, own).base, own == 0 && apart == "true" ? nullptr : base);
     std::fill_n(base, 3 * own, own);
     MPI_Win_fence(0, window);
     for (int member = 1; member < members; ++member) {
@@ -278,11 +278,22 @@ TEST_F(Windows, ShareMemoryInOnePieceUnlessToldOtherwise) {
       EXPECT_EQ(part.unit, member + 1);
       EXPECT_EQ(std::string(part.base, part.size), std::string(3L * member, static_cast<char>(member)));
       const Part before(window, member - 1);
-      EXPECT_EQ(before.base + before.size == part.base, apart == "false" || member == 1);
+      EXPECT_EQ(before.base + before.size == part.base, apart == "false");
     }
     EXPECT_EQ(Part(window, MPI_PROC_NULL).base, Part(window, std::min(1, members - 1)).base);
     MPI_Win_free(&window);
   }
+}
+
+TEST_F(Windows, AndOtherObjectsHaveANameForTheirNullHandle) {
+  std::array<char, MPI_MAX_OBJECT_NAME> name{};
+  int length = 0;
+  MPI_Win_get_name(MPI_WIN_NULL, name.data(), &length);
+  EXPECT_EQ(std::string(name.data(), length), "MPI_WIN_NULL");
+  MPI_Comm_get_name(MPI_COMM_NULL, name.data(), &length);
+  EXPECT_EQ(std::string(name.data(), length), "MPI_COMM_NULL");
+  MPI_Type_get_name(MPI_DATATYPE_NULL, name.data(), &length);
+  EXPECT_EQ(std::string(name.data(), length), "MPI_DATATYPE_NULL");
 }
 
 TEST_F(Windows, KeepTheHintsThatTheyKnow) {

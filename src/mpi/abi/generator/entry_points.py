@@ -45,7 +45,7 @@ def _subject(call: Call) -> str:
     if "unhandled" in call.options:
         return "no_handler"
     for argument in call.arguments:
-        if kind := SUBJECTS.get(argument.kind.name.lstrip("*")):
+        if kind := SUBJECTS.get(argument.kind.name.lstrip("*").removesuffix("_or_null")):
             bits = "bits_at" if argument.kind.name.startswith("*") else "bits_of"
             return f"{{Kind::{kind}, true, {bits}({argument.name}_)}}"
     return "no_subject"
