@@ -1,37 +1,62 @@
 #include "base/shared_lock.hpp"
 
-#include <cerrno>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
+
+#include "base/fd.hpp"
 #include "base/futex.hpp"
 
 namespace weft {
+namespace {
 
-SharedLock::SharedLock() noexcept {
-  pthread_mutexattr_t attributes;
-  ::pthread_mutexattr_init(&attributes);
-  ::pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-  ::pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-  ::pthread_mutex_init(&mutex_, &attributes);
-  ::pthread_mutexattr_destroy(&attributes);
+constexpr std::uint64_t broken = ~std::uint64_t{0};
+constexpr int spins = 100;
+constexpr int yields = 200;
+constexpr useconds_t nap_microseconds = 200;
+
+std::uint64_t look_up_own_name() noexcept {
+  struct stat space{};
+  ::stat("/proc/self/ns/pid", &space);
+  return std::uint64_t{space.st_ino} << 32 | static_cast<std::uint32_t>(::getpid());
 }
 
-bool SharedLock::lock() noexcept {
-  // It is mostly held for nanoseconds, so sleeping at once would cost far more than waiting.
-  constexpr int tries = 100;
-  int result = ::pthread_mutex_trylock(&mutex_);
-  for (int tried = 1; result == EBUSY; ++tried) {
-    cpu_relax();
-    result = tried < tries ? ::pthread_mutex_trylock(&mutex_) : ::pthread_mutex_lock(&mutex_);
+// Of a process in another PID namespace we know nothing, and silence is not death.
+bool has_died(std::uint64_t holder, std::uint64_t own_name) noexcept {
+  if (holder >> 32 != own_name >> 32) return false;
+  const auto pid = static_cast<pid_t>(holder);
+  // Only a pidfd shows the death of a process that has not been reaped.
+  const Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  return process ? is_readable(process.get()) : ::kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+}  // namespace
+
+bool SharedLock::lock_slowly() noexcept {
+  std::uint64_t name = own_name.load(std::memory_order_relaxed);
+  if (name == 0) {
+    [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, [] { own_name = 0; });
+    own_name = name = look_up_own_name();
   }
-  if (result == EOWNERDEAD) {
-    is_broken_ = true;
-    ::pthread_mutex_consistent(&mutex_);
-  } else if (result != 0) {
-    return false;
+  for (int tries = 0;; tries += tries < spins + yields ? 1 : 0) {
+    std::uint64_t holder = holder_.load(std::memory_order_relaxed);
+    if (holder == broken) return false;
+    if (holder == 0 && try_lock(name)) return true;
+    if (tries < spins) {
+      cpu_relax();
+    } else if (tries < spins + yields) {
+      ::sched_yield();
+    } else if (holder != 0 && has_died(holder, name)) {
+      holder_.compare_exchange_strong(holder, broken);  // Unless it let go before it died.
+    } else {
+      ::usleep(nap_microseconds);
+    }
   }
-  if (!is_broken_) return true;
-  unlock();
-  return false;
 }
 
 }  // namespace weft

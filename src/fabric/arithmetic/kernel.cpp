@@ -42,7 +42,8 @@ template <class T, class Operation>
 [[gnu::target("avx2")]]
 #endif
 void wide(const std::byte* left, const std::byte* right, std::byte* out, std::size_t count) noexcept {
-  combine<T, Operation>(left, right, out, count);
+  // Setting up the vector loop would cost a lone element, as of an atomic, more than the arithmetic.
+  count == 1 ? combine<T, Operation>(left, right, out, 1) : combine<T, Operation>(left, right, out, count);
 }
 
 /// `replace` or `no_op`.

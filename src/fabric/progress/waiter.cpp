@@ -10,9 +10,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int spins_between_clock_reads = 32;
+constexpr int yields_between_clock_reads = 4;
 // Under unbroken traffic, other threads would otherwise never get in.
 constexpr int rounds_between_breaks = 64;
 constexpr Duration spin_time = 20us;
+constexpr Duration follower_poll_time = 100us;
 // Waking costs tens of microseconds, so a wait that has lasted this long loses about 1% by sleeping.
 constexpr Duration yield_time = 3ms;
 // A yield that takes longer than this has run another thread.
@@ -33,12 +35,7 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
   const void* self = this_thread_tag();
   const void* leader = leader_.load(std::memory_order_relaxed);
   if (leader != nullptr && leader != self) [[unlikely]] {
-    set(asleep, 1);
-    for (Duration limit = nap; has_leader() && !done(); limit = forever) {
-      const std::uint32_t seen = completions_.listen();
-      entry.outside([&] { completions_.await_news(seen, limit); });
-    }
-    set(asleep, 0);
+    follow(entry, done, asleep);
     if (done()) return;
     leader = nullptr;
   }
@@ -49,6 +46,23 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
   completions_.announce();
   if (ring_after_wait_ != nullptr) [[unlikely]]
     std::exchange(ring_after_wait_, nullptr)->ring();
+}
+
+// Returns when `done`, or when there is no leader.
+void Waiter::follow(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep) {
+  // The leader may be waiting for this very core, and a short wait is not worth a sleep.
+  ++polling_followers_;
+  for (const Instant deadline = now() + follower_poll_time; has_leader() && !done() && now() < deadline;) {
+    if (!progress_.step(entry)) yield_once(entry);
+  }
+  --polling_followers_;
+
+  set(asleep, 1);
+  for (Duration limit = nap; has_leader() && !done(); limit = forever) {
+    const std::uint32_t seen = completions_.listen();
+    entry.outside([&] { completions_.await_news(seen, limit); });
+  }
+  set(asleep, 0);
 }
 
 void Waiter::lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep) {
@@ -64,7 +78,7 @@ void Waiter::lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 }
 
 bool Waiter::spin(Entry& entry, Condition done) {
-  if (always_crowded_ || crowding_ > 0) return progress_.step(entry) || done();
+  if (always_crowded_ || crowding_ > 0 || polling_followers_ > 0) return progress_.step(entry) || done();
   for (Instant deadline{};;) {
     for (int i = 0; i < spins_between_clock_reads; ++i) {
       if (progress_.step(entry) || done()) return true;
@@ -78,11 +92,15 @@ bool Waiter::spin(Entry& entry, Condition done) {
 }
 
 bool Waiter::yield(Entry& entry, Condition done) {
-  for (const Instant deadline = now() + yield_time; now() < deadline;) {
-    yield_once(entry);
-    if (done() || progress_.step(entry)) return true;
+  for (Instant deadline{};;) {
+    for (int i = 0; i < yields_between_clock_reads; ++i) {
+      yield_once(entry);
+      if (done() || progress_.step(entry)) return true;
+    }
+    const Instant time = now();
+    if (deadline == Instant{}) deadline = time + yield_time;
+    if (time >= deadline) return false;
   }
-  return false;
 }
 
 void Waiter::yield_once(Entry& entry) {

@@ -8,7 +8,7 @@ namespace weft::fabric {
 using Condition = FunctionRef<bool()>;
 
 /// Blocks a thread until a condition holds: it spins briefly, then yields, then sleeps.
-/// One waiting thread, the leader, turns the engine; the others sleep until it has news.
+/// One waiting thread, the leader, turns the engine; the others help briefly, then sleep until it has news.
 class Waiter : Pinned {
  public:
   Waiter(Progress& progress, Completions& completions, Bell bell, bool crowded) noexcept
@@ -28,6 +28,7 @@ class Waiter : Pinned {
   bool ring_after_wait(const Bell& bell) noexcept;
 
  private:
+  void follow(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
   void lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
   bool spin(Entry& entry, Condition done);
   bool yield(Entry& entry, Condition done);
@@ -41,6 +42,7 @@ class Waiter : Pinned {
   Bell bell_;
   bool always_crowded_;
   int crowding_ = 0;  // Positive while yields have lately given the core to someone else.
+  int polling_followers_ = 0;
   std::uint32_t yields_ = 0;
   std::uint32_t pauses_ = 0;
 };

@@ -7,7 +7,6 @@ namespace {
 
 // Below this, a copy costs less than the system call that a body gets to itself.
 constexpr std::size_t smallest_body = 16 * kib;
-constexpr std::size_t smallest_staged = 4 * kib;
 
 }  // namespace
 
@@ -96,10 +95,10 @@ bool Outbox::advance(Send& send, link::Delivery delivery) {
       size > std::min({eager_limit, credit_, EagerHeader::largest_size})) {
     return offer(send);
   }
-  const std::size_t first = std::min(size, piece_size(size));
+  const std::size_t first = std::min(size, piece_size(send.data));
   std::byte* frame = connection_->reserve(header_size + first);
   if (frame == nullptr) return false;
-  fill({frame + header_size, first}, send.data, 0);
+  send.data.read(0, {frame + header_size, first});
   EagerHeader::of(FrameKind::eager, send.envelope, size).write(frame);
   commit(delivery);
   credit_ -= size;
@@ -110,10 +109,10 @@ bool Outbox::advance(Send& send, link::Delivery delivery) {
 
 bool Outbox::pour(Send& send) {
   while (send.moved < send.data.size) {
-    const std::size_t size = std::min(send.data.size - send.moved, piece_size(send.data.size));
+    const std::size_t size = std::min(send.data.size - send.moved, piece_size(send.data));
     std::byte* frame = connection_->reserve(header_size + size);
     if (frame == nullptr) return false;
-    fill({frame + header_size, size}, send.data, send.moved);
+    send.data.read(send.moved, {frame + header_size, size});
     DataHeader{.kind = FrameKind::more}.write(frame);
     commit(link::Delivery::now);
     send.moved += size;
@@ -145,7 +144,7 @@ bool Outbox::advance(Stream& stream) {
   const Buffer& data = stream.send->data;
   while (stream.offset < stream.end) {
     const DataHeader header{.kind = FrameKind::data, .receive = stream.receive, .offset = stream.offset};
-    const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data.size);
+    const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data);
     const std::size_t size = std::min(stream.end - stream.offset, limit);
     if (stream.as_bodies) {
       if (!connection_->send_body(bytes_of(header), {data.base + stream.offset, size})) return false;
@@ -154,7 +153,7 @@ bool Outbox::advance(Stream& stream) {
     } else {
       std::byte* frame = connection_->reserve(header_size + size);
       if (frame == nullptr) return false;
-      fill({frame + header_size, size}, data, stream.offset);
+      data.read(stream.offset, {frame + header_size, size});
       header.write(frame);
       commit(link::Delivery::may_gather);
     }
@@ -210,20 +209,6 @@ bool Outbox::on_credit(const ControlFrame& frame) {
   if (!fits(credit_, frame.length, connection_->capabilities().eager_credit)) return false;
   credit_ += frame.length;
   return true;
-}
-
-void Outbox::fill(MutableBytes room, const Buffer& data, std::size_t offset) const noexcept {
-  if (data.is_contiguous() || room.size() < smallest_staged || !connection_->capabilities().shares_memory) {
-    data.read(offset, room);
-    return;
-  }
-  // Small stores would fetch each line from the reader's cache first. A block copy just replaces it.
-  alignas(cache_line) std::array<std::byte, 8 * kib> staging;
-  for (std::size_t done = 0; done < room.size(); done += staging.size()) {
-    const MutableBytes part(staging.data(), std::min(staging.size(), room.size() - done));
-    data.read(offset + done, part);
-    copy_bytes(room.data() + done, part.data(), part.size());
-  }
 }
 
 bool Outbox::put_control(const ControlFrame& frame) noexcept {

@@ -64,6 +64,7 @@ void Initiator::post(Access& access) {
     return;
   }
   if (access.kind == Kind::watch) ++watches_due_;
+  if (access.kind == Kind::flush) puts_come_singly_ = std::exchange(puts_since_flush_, 0) == 1;
   access.stage = Stage::queued;
   access.verdict = Errc::ok;
   access.replies_due = 0;
@@ -109,7 +110,7 @@ bool Initiator::advance(Access& access) {
 }
 
 bool Initiator::begin(Access& access) {
-  if (access.is_fenced && pending_.front() != &access) return false;
+  if (access.is_fenced && (pending_.front() != &access || asked_about_)) return false;
   access.wants_reply = access.is_confirmed || access.returns_data();
   if (const std::optional<link::NativeAccess> native = as_native(access)) {
     if (!has_unconfirmed_) {
@@ -233,6 +234,13 @@ bool Initiator::on_reply(Bytes frame) {
   const Errc outcome = outcome_of(static_cast<std::uint64_t>(header.verdict));
   Access* access = pending_.front();
   if (ended_ != Errc::ok) return true;
+  if (asked_about_ && outcome != Errc::bad_frame) {
+    if (outcome != Errc::ok) note_refusal(*asked_about_, outcome);
+    asked_about_.reset();
+    --replies_due_;
+    finish_answered();
+    return true;
+  }
   if (access == nullptr || access->replies_due == 0 || outcome == Errc::bad_frame) return false;
   const std::uint64_t asked = !access->returns_data()     ? 0
                               : access->kind == Kind::get ? access->target.size()
@@ -285,6 +293,7 @@ void Initiator::on_native_done(Errc outcome) {
 }
 
 void Initiator::finish_answered() {
+  if (asked_about_) return;
   while (!pending_.empty() && pending_.front()->stage == Stage::sent && pending_.front()->replies_due == 0) {
     Access& access = *pending_.pop_front();
     Errc outcome = access.verdict;

@@ -27,15 +27,21 @@ class Initiator final : public Pump {
     std::byte* frame = connection_->reserve(header_size + data.size);
     if (frame == nullptr) [[unlikely]]
       return false;
+    // Where puts have come one to a flush, the flush rides on the put.
+    const bool asks = ++puts_since_flush_ == 1 && puts_come_singly_ && pending_.empty() && replies_due_ == 0;
     RequestHeader{.request = Request::put,
-                  .flags = RequestHeader::is_last,
+                  .flags = RequestHeader::is_last | (asks ? unsigned{RequestHeader::wants_reply} : 0U),
                   .size = static_cast<std::uint32_t>(data.size),
                   .key = region.key,
                   .offset = offset}
         .write(frame);
     data.read(0, {frame + header_size, data.size});
     commit(link::Delivery::held);
-    has_unconfirmed_ = true;
+    has_unconfirmed_ = !asks;
+    if (asks) {
+      asked_about_ = region.key;
+      replies_due_ = 1;
+    }
     return true;
   }
 
@@ -72,6 +78,9 @@ class Initiator final : public Pump {
 
   std::size_t short_limit_ = 0;   // Zero while a put must queue behind others, or should go natively.
   bool has_unconfirmed_ = false;  // No reply that is due shows that our last frame has been acted on.
+  bool puts_come_singly_ = false;
+  std::uint64_t puts_since_flush_ = 0;
+  std::optional<RegionKey> asked_about_;  // The first reply that is due is to a short put to that region.
   Errc ended_ = Errc::ok;
   Queue pending_;             // In the order posted.
   Access* unsent_ = nullptr;  // The first of those that is not wholly sent.

@@ -16,7 +16,7 @@ namespace shm {
 namespace {
 
 // Up to here, looking at every ring is cheaper than having doorbells rung.
-constexpr std::size_t rings_always_polled = 8;
+constexpr std::size_t rings_always_polled = 2;
 constexpr Duration ageing_period = std::chrono::milliseconds(5);
 
 std::string socket_name(EngineId engine) {

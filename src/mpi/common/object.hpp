@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/pinned.hpp"
-#include "mpi/common/handle.hpp"
+#include "mpi/common/handle_table.hpp"
 
 namespace weft::mpi {
 
@@ -29,7 +29,9 @@ class Object : Pinned {
   /// Not for a predefined object. The handle is made on first use, and is valid while the object lives.
   [[nodiscard]] Handle handle() const;
   /// Null unless `bits` is the handle of a living object of that kind. Takes no lock.
-  [[nodiscard]] static Object* find(Kind kind, std::uint64_t bits) noexcept;
+  [[nodiscard]] static Object* find(Kind kind, std::uint64_t bits) noexcept {
+    return is_handle_of(kind, bits) ? table_of(kind).find(index_in(bits)) : nullptr;
+  }
 
   /// The program now holds the object once more.
   void give_to_program() const noexcept;

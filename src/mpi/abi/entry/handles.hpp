@@ -148,6 +148,9 @@ template <class T, class AbiHandle>
   if constexpr (std::same_as<T, Op>) quick = quick_ops.find(bits_of(handle.value));
   if (quick != nullptr) [[likely]]
     return *quick;
+  Object* made = Object::find(T::object_kind, bits_of(handle.value));
+  if (made != nullptr && made->is_held_by_program()) [[likely]]
+    return static_cast<T&>(*made);
   return static_cast<T&>(require_object(T::object_kind, bits_of(handle.value), handle.name));
 }
 
