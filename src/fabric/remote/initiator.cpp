@@ -110,7 +110,7 @@ bool Initiator::advance(Access& access) {
 }
 
 bool Initiator::begin(Access& access) {
-  if (access.is_fenced && (pending_.front() != &access || asked_about_)) return false;
+  if (access.is_fenced && pending_.front() != &access) return false;
   access.wants_reply = access.is_confirmed || access.returns_data();
   if (const std::optional<link::NativeAccess> native = as_native(access)) {
     if (!has_unconfirmed_) {
@@ -234,7 +234,9 @@ bool Initiator::on_reply(Bytes frame) {
   const Errc outcome = outcome_of(static_cast<std::uint64_t>(header.verdict));
   Access* access = pending_.front();
   if (ended_ != Errc::ok) return true;
-  if (asked_about_ && outcome != Errc::bad_frame) {
+  if (asked_about_) {
+    if (outcome == Errc::bad_frame || header.size != 0 || !data.empty() || header.ends_request == 0)
+      return false;
     if (outcome != Errc::ok) note_refusal(*asked_about_, outcome);
     asked_about_.reset();
     --replies_due_;
