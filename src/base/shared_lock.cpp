@@ -26,9 +26,10 @@ std::uint64_t look_up_own_name() noexcept {
   return std::uint64_t{space.st_ino} << 32 | static_cast<std::uint32_t>(::getpid());
 }
 
-// Of a process in another PID namespace we know nothing, and silence is not death.
+// Of a process in another PID namespace we know nothing, and silence is not death. Without /proc, we cannot
+// tell whether it is in ours.
 bool has_died(std::uint64_t holder, std::uint64_t own_name) noexcept {
-  if (holder >> 32 != own_name >> 32) return false;
+  if (holder >> 32 != own_name >> 32 || own_name >> 32 == 0) return false;
   const auto pid = static_cast<pid_t>(holder);
   // Only a pidfd shows the death of a process that has not been reaped.
   const Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
