@@ -14,7 +14,8 @@ namespace weft::inline v1 {
 ///
 /// Any number of threads may use it at once. What has been started goes on while the program computes, and so
 /// does what peers do to its regions. When a peer ends, all that involves it fails, with the cause.
-/// Once under way, short operations allocate nothing. It is of no use in a forked child.
+/// Once under way, short operations allocate nothing. A forked child may only destroy it and what it has
+/// made, which leaves the parent's undisturbed.
 ///
 /// Destroying it delivers what was sent, waits for peers to hear of that, and fails what is left with
 /// `peer_closed`. No other thread may be in one of its functions then. Its requests, regions and queues may
@@ -40,7 +41,8 @@ class Endpoint {
   }
 
   /// Blocks until connected; an IP address that is silent is given up after 15 s. Not for a job's endpoint.
-  /// The same listener always gives the same peer.
+  /// The same listener always gives the same peer. Each side takes the other for failed once its host has
+  /// been silent for 15 s; a process that is only stopped or busy is alive.
   Result<Peer> connect(const std::string& address) const {
     std::uint32_t peer = 0;
     const int code = weft_connect(handle_.get(), address.c_str(), &peer);

@@ -3,6 +3,7 @@
 #include "api/endpoint.hpp"
 
 #include <fmt/core.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "fabric/door.hpp"
@@ -64,7 +65,7 @@ Result<> listen(weft_endpoint& endpoint, const Settings& settings, const char* u
   if (!user_key) return Failure(user_key.error());
   endpoint.user_key = std::move(*user_key);
   endpoint.place.key = endpoint.user_key.key;
-  std::vector<fabric::LinkMaker> links = fabric::allowed_links(settings);
+  std::vector<fabric::LinkMaker> links = fabric::links_to_strangers(settings);
   if (url != nullptr) {
     auto opened = fabric::open_door(url, links, [&endpoint] { return endpoint.engine().address().bytes(); });
     if (!opened) return Failure(opened.error());
@@ -76,6 +77,8 @@ Result<> listen(weft_endpoint& endpoint, const Settings& settings, const char* u
 }
 
 int open(weft_endpoint** opened, FunctionRef<Result<>(weft_endpoint&, const Settings&)> set_up) noexcept {
+  [[maybe_unused]] static const int registered =
+      ::pthread_atfork(nullptr, nullptr, [] { ++weft_endpoint::forks; });
   return guarded([&] {
     auto endpoint = std::make_unique<weft_endpoint>();
     const Result<> ready =
@@ -126,6 +129,7 @@ int weft_listen(const char* address, weft_endpoint** endpoint) {
 }
 
 void weft_close(weft_endpoint* endpoint) {
+  if (endpoint->is_inherited()) return;
   {
     Entry entry = endpoint->engine().enter();
     endpoint->is_closed = true;

@@ -10,12 +10,17 @@ struct weft_endpoint : weft::Pinned {  // NOLINT(readability-identifier-naming):
   [[nodiscard]] weft::fabric::Engine& engine() const noexcept { return *owned_engine; }
   [[nodiscard]] bool is_in_job() const noexcept { return job != nullptr; }
 
+  /// In a forked child. The connections are the parent's, and a thread that we lack may hold the engine.
+  [[nodiscard]] bool is_inherited() const noexcept { return generation != forks; }
+
   [[nodiscard]] std::string name_of(weft::fabric::PeerId peer) const;
   [[nodiscard]] std::string explain_end_of(weft::fabric::PeerId peer) const;
 
   /// For a user that goes: runs `last_words(entry)`, and then destroys the endpoint if no user is left.
   template <class Action>
   void leave(const Action& last_words) noexcept {
+    if (is_inherited()) [[unlikely]]
+      return;
     bool is_unused = false;
     {
       weft::fabric::Entry entry = engine().enter();
@@ -24,6 +29,10 @@ struct weft_endpoint : weft::Pinned {  // NOLINT(readability-identifier-naming):
     }
     if (is_unused) delete this;
   }
+
+  /// How many lie between this process and the one that loaded us. It changes only in a child's one thread.
+  static inline constinit unsigned forks = 0;
+  unsigned generation = forks;
 
   std::unique_ptr<weft::bootstrap::Job> job;
   weft::bootstrap::Place place;

@@ -64,6 +64,13 @@ Result<Address> address_through(const Endpoint& door, Bytes card) {
 
 }  // namespace
 
+std::vector<LinkMaker> links_to_strangers(const Settings& settings) {
+  std::vector<LinkMaker> links = allowed_links(settings);
+  const auto tcp = std::ranges::find(links, "tcp", &LinkMaker::name);
+  if (tcp != links.end()) tcp->make = link::make_tcp_link_to_strangers;
+  return links;
+}
+
 Result<std::string> open_door(std::string_view url, std::vector<LinkMaker>& links,
                               std::function<Bytes()> address) {
   const Result<Site> site = find_site(url);

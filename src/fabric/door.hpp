@@ -9,6 +9,9 @@
 // door.
 namespace weft::fabric {
 
+/// The links that the settings allow, for an engine with no launcher to tell it of a host that has vanished.
+[[nodiscard]] std::vector<LinkMaker> links_to_strangers(const Settings& settings);
+
 /// Starts listening, and changes `links` so that the engine made from them, once, serves the door.
 /// `address` gives that engine's, and is called only from its progress. Returns the URL for others to use,
 /// which has the real port in place of 0, and this host's name in place of 0.0.0.0 or [::].

@@ -1,6 +1,8 @@
 // What the public headers promise of an endpoint's operations, on each link.
 
 #include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <future>
@@ -302,6 +304,29 @@ TEST_P(Connected, ClosingDeliversWhatWasSentAndEndsTheRest) {
   EXPECT_EQ(word, 3);
   EXPECT_TRUE(fails(client.receive(to_server, 1, word), Errc::peer_closed, "has left"));
   EXPECT_TRUE(fails(client.get(remote, 0, word), Errc::peer_closed));
+}
+
+TEST_P(Connected, AForkedChildThatCleansUpLeavesTheParentUndisturbed) {
+  std::optional<Request> receive = server->start_receive(to_client, 1, word);
+  std::optional<Queue> queue = server->make_queue().value();
+  queue->add(server->start_receive_notice(*region), 0).value();
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(10);
+    receive.reset();
+    queue.reset();
+    region.reset();
+    server.reset();
+    ::_exit(0);
+  }
+  int status = -1;
+  ASSERT_EQ(::waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+  client.send(to_server, 1, 7UL).value();
+  EXPECT_TRUE(receive->wait());
+  EXPECT_EQ(word, 7);
+  client.put_and_notify(remote, 0, word, 1).value();
+  EXPECT_TRUE(next_event(*queue).result);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Connected, testing::Values("shm", "tcp"),

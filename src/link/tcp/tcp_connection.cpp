@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 
 namespace weft::link::tcp {
 namespace {
 
 // Past this, a larger write saves little and the receiver waits for nothing.
 constexpr std::size_t gather_limit = 32 * kib;
+
+Error silence() { return {Errc::peer_failed, "its host no longer answers"}; }
 
 }  // namespace
 
@@ -77,6 +80,7 @@ bool TcpConnection::write_some() noexcept {
     return false;
   }
   note_written(count);
+  if (commons_.vigil) commons_.vigil->start();
   return true;
 }
 
@@ -187,7 +191,8 @@ void TcpConnection::join_unsettled() noexcept {
 }
 
 void TcpConnection::note_trouble(const char* action) noexcept {
-  if (!trouble_) trouble_ = Error{Errc::peer_failed, fail_errno(action).value().message};
+  if (!trouble_)
+    trouble_ = errno == ETIMEDOUT ? silence() : Error{Errc::peer_failed, fail_errno(action).value().message};
   join_unsettled();
 }
 
@@ -203,6 +208,14 @@ void TcpConnection::set_watched(bool watched) noexcept {
 
 void TcpConnection::watch_for_room() noexcept {
   if (has_unsent() && !std::exchange(watches_room_, true)) commons_.poller.watch_writes(socket_.get(), true);
+}
+
+bool TcpConnection::check_on_host() {
+  if (has_ended() || trouble_ || !has_bytes_in_flight(socket_.get())) return false;
+  if (!is_silent(socket_.get())) return true;
+  trouble_ = silence();
+  join_unsettled();
+  return false;
 }
 
 void TcpConnection::on_ready(int /*fd*/) {

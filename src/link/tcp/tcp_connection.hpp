@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "link/link.hpp"
+#include "link/tcp/vigil.hpp"
 
 namespace weft::link::tcp {
 
@@ -16,6 +17,7 @@ struct Commons {
   std::vector<TcpConnection*> unsettled;  ///< Those with bytes to write, or trouble to report.
   std::uint64_t round = 1;                ///< Counts polls and flushes.
   bool has_ended_connections = false;
+  std::optional<Vigil> vigil;  ///< Only where no launcher reports a vanished host.
 };
 
 /// Frames on a byte stream. Small ones are gathered, so that a burst costs few system calls;
@@ -48,6 +50,8 @@ class TcpConnection final : public Connection, Watcher {
   /// A socket that is read directly while spinning is faster outside the poller.
   void set_watched(bool watched) noexcept;
   void watch_for_room() noexcept;
+  /// Gives up on a silent host. Returns whether it needs another look even if nothing more is sent.
+  bool check_on_host();
 
   [[nodiscard]] bool has_ended() const noexcept { return !socket_; }
 

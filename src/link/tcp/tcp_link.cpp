@@ -39,7 +39,17 @@ class TcpLink final : public Link, Greeter::Host {
         .map([&] { endpoints_.put(*endpoint); });
   }
 
+  Result<> heed_silence() {
+    const auto look = [this] {
+      bool is_needed = false;
+      for (const auto& connection : connections_) is_needed |= connection->check_on_host();
+      return is_needed;
+    };
+    return commons_.vigil.emplace(commons_.poller, look).open();
+  }
+
   Result<> listen(TcpDoor door) {
+    keep_probing(door.listener.get());  // What it accepts inherits that.
     card_ = std::move(door.card);
     carries_traffic_ = door.carries_traffic;
     if (carries_traffic_) endpoints_.put(door.endpoint);
@@ -111,6 +121,7 @@ class TcpLink final : public Link, Greeter::Host {
     // After `try_again` we know that the peer is there, so its other addresses would only say the same.
     while (attempt.tried < attempt.endpoints.size() && attempt.failures.code != Errc::try_again) {
       const Result<> called = start_connecting(attempt.endpoints[attempt.tried++]).and_then([&](Fd socket) {
+        if (commons_.vigil) keep_probing(socket.get());
         return greeter_.call(std::move(socket), remote);
       });
       if (called) {
@@ -184,8 +195,15 @@ Result<std::unique_ptr<Link>> make_tcp_link(const Context& context,
   return link;
 }
 
+Result<std::unique_ptr<Link>> make_tcp_link_to_strangers(const Context& context) {
+  Result<std::unique_ptr<Link>> link = make_tcp_link(context);
+  if (!link) return link;
+  return static_cast<tcp::TcpLink&>(**link).heed_silence().map([&] { return std::move(*link); });
+}
+
 Result<std::unique_ptr<Link>> make_tcp_link_at(const Context& context, TcpDoor door) {
   auto link = std::make_unique<tcp::TcpLink>(context);
+  if (auto heeding = link->heed_silence(); !heeding) return Failure(heeding.error());
   if (auto listening = link->listen(std::move(door)); !listening) return Failure(listening.error());
   return link;
 }

@@ -15,6 +15,9 @@ namespace weft::link {
                                                           const std::vector<std::string>& addresses = {
                                                               "127.0.0.1", "::1"});
 
+/// For an engine with no launcher: it also ends a connection whose other host has fallen silent.
+[[nodiscard]] Result<std::unique_ptr<Link>> make_tcp_link_to_strangers(const Context& context);
+
 /// Where strangers find an engine.
 struct TcpDoor {
   Fd listener;
@@ -23,7 +26,7 @@ struct TcpDoor {
   bool carries_traffic;  ///< Otherwise it only answers inquiries.
 };
 
-/// Listens at the door alone, so that one port serves for everything.
+/// Listens at the door alone, so that one port serves for everything. It too heeds silence.
 [[nodiscard]] Result<std::unique_ptr<Link>> make_tcp_link_at(const Context& context, TcpDoor door);
 
 }  // namespace weft::link
