@@ -38,7 +38,7 @@ void RouteChooser::end_spell(double cost) noexcept {
     best_cost_ = best_cost_ == 0 ? cost : std::min(cost, best_cost_ * 1.25);
     if (--spells_until_trials_ != 0) return;
     trials_left_ = routes - 1;
-    spells_between_trials_ = std::min(2 * spells_between_trials_, most_spells_between_trials);
+    spells_between_trials_ = std::min(4 * spells_between_trials_, most_spells_between_trials);
     current_ = next;
     return;
   }
