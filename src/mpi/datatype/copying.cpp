@@ -1,5 +1,4 @@
 #include <array>
-#include <cstdlib>
 
 #include "base/prefetch.hpp"
 #include "mpi/datatype/data.hpp"
@@ -27,19 +26,8 @@ struct Listed {
 
 template <std::size_t Size, class Target, class Source>
 void copy_exactly(Target to, Source from, Count count) noexcept {
-  Count index = 0;
-  if constexpr (requires { to.stride; }) {
-    // Stores that each miss the cache do not overlap by themselves, as loads do.
-    constexpr Count ahead = 16;
-    const Count prefetched = std::abs(to.stride) >= Aint{cache_line / 2} ? count - ahead : 0;
 #pragma GCC unroll 4
-    for (; index < prefetched; ++index) {
-      prefetch_for_writing(to[index + ahead]);
-      std::memcpy(to[index], from[index], Size);
-    }
-  }
-#pragma GCC unroll 4
-  for (; index < count; ++index) std::memcpy(to[index], from[index], Size);
+  for (Count index = 0; index < count; ++index) std::memcpy(to[index], from[index], Size);
 }
 
 /// For blocks of between `Half` and twice as many bytes, as two moves that overlap.
