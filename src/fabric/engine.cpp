@@ -161,6 +161,9 @@ void Engine::post(Access& access) {
   peers_.use(access.peer).initiator().post(access);
 }
 
+bool Engine::progress(Entry& entry) { return progress_.step(entry); }
+bool Engine::progress_fully(Entry& entry) { return progress_.step_fully(entry); }
+
 void Engine::wake(PeerId peer) {
   peers_.use(peer).outbox().send_control({.kind = FrameKind::wake});
   flush();

@@ -104,9 +104,9 @@ class Engine : Pinned {
   void post(Access& access);
 
   /// Does what can be done without waiting. Returns whether that was anything.
-  bool progress(Entry& entry) { return progress_.step(entry); }
+  bool progress(Entry& entry);
   /// Also looks for new connections and deaths, which a helper thread otherwise arranges for.
-  bool progress_fully(Entry& entry) { return progress_.step_fully(entry); }
+  bool progress_fully(Entry& entry);
   /// Sends what was posted with Delivery::may_gather. Progress and waits do this too.
   void flush() noexcept { progress_.flush_gathered(); }
   /// Call it when a poll for the application found nothing: in a crowd, it lets others run.

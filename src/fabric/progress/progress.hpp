@@ -54,4 +54,20 @@ class Progress : Pinned {
   const Clock& clock_;
 };
 
+[[gnu::always_inline]] inline bool Progress::step(Entry& entry) {
+  steps_.store(steps() + 1, std::memory_order_relaxed);
+  bool active = false;
+  if (full_step_due_.load(std::memory_order_relaxed)) [[unlikely]]
+    active = attend();
+  for (const auto& link : links_) active |= !link->is_unused() && link->poll();
+  if (!exchange_.backlogged.empty()) active |= pump();
+  flush_gathered();
+  if (exchange_.completions.has_callbacks()) [[unlikely]]
+    active |= run_callbacks(entry);
+  // Other threads may be waiting for more than a completion: a callback's effect, a connection, a drained
+  // link.
+  if (active) exchange_.completions.announce();
+  return active;
+}
+
 }  // namespace weft::fabric

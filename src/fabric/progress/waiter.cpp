@@ -49,7 +49,7 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 }
 
 // Returns when `done`, or when there is no leader.
-void Waiter::follow(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep) {
+[[gnu::noinline]] void Waiter::follow(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep) {
   // The leader may be waiting for this very core, and a short wait is not worth a sleep.
   ++polling_followers_;
   for (const Instant deadline = now() + follower_poll_time; has_leader() && !done() && now() < deadline;) {
@@ -65,7 +65,8 @@ void Waiter::follow(Entry& entry, Condition done, std::atomic<std::uint32_t>* as
   set(asleep, 0);
 }
 
-void Waiter::lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep) {
+[[gnu::always_inline]] inline void Waiter::lead(Entry& entry, Condition done,
+                                                std::atomic<std::uint32_t>* asleep) {
   // Each phase returns true if something happened, which makes it worth starting over.
   int rounds = 0;
   do {
@@ -77,7 +78,7 @@ void Waiter::lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
   } while (!done());
 }
 
-bool Waiter::spin(Entry& entry, Condition done) {
+[[gnu::always_inline]] inline bool Waiter::spin(Entry& entry, Condition done) {
   if (always_crowded_ || crowding_ > 0 || polling_followers_ > 0) return progress_.step(entry) || done();
   for (Instant deadline{};;) {
     for (int i = 0; i < spins_between_clock_reads; ++i) {

@@ -22,7 +22,7 @@ class Inbox : Pinned {
 
   [[nodiscard]] bool is_idle() const noexcept { return pouring_into_ == nullptr && pulling_.empty(); }
 
-  [[nodiscard]] Errc on_eager(Bytes frame) {
+  [[nodiscard, gnu::always_inline]] Errc on_eager(Bytes frame) {
     const EagerHeader header = stamped(EagerHeader::read(frame.data()));
     const Bytes payload = frame.subspan(header_size);
     Receive* receive = may_begin(header) ? exchange_.posted.take(header.envelope()) : nullptr;

@@ -142,22 +142,27 @@ bool Outbox::offer(Send& send) {
 // Returns whether the stream is at its end.
 bool Outbox::advance(Stream& stream) {
   const Buffer& data = stream.send->data;
+  const bool goes_backwards =
+      data.is_contiguous() && connection_->capabilities().shares_memory && data.size % cache_line == 0;
   while (stream.offset < stream.end) {
-    const DataHeader header{.kind = FrameKind::data, .receive = stream.receive, .offset = stream.offset};
     const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data);
     const std::size_t size = std::min(stream.end - stream.offset, limit);
+    // Programs mostly write and read upwards. So the end is still in our cache, and the start should stay in
+    // the peer's.
+    const std::size_t offset = goes_backwards ? stream.end - size : stream.offset;
+    const DataHeader header{.kind = FrameKind::data, .receive = stream.receive, .offset = offset};
     if (stream.as_bodies) {
-      if (!connection_->send_body(bytes_of(header), {data.base + stream.offset, size})) return false;
+      if (!connection_->send_body(bytes_of(header), {data.base + offset, size})) return false;
       last_body_owner_ = stream.send;
       ++frames_sent_;
     } else {
       std::byte* frame = connection_->reserve(header_size + size);
       if (frame == nullptr) return false;
-      data.read(stream.offset, {frame + header_size, size});
+      data.read(offset, {frame + header_size, size});
       header.write(frame);
       commit(link::Delivery::may_gather);
     }
-    stream.offset += size;
+    goes_backwards ? stream.end -= size : stream.offset += size;
   }
   --stream.send->open_streams;
   return true;

@@ -20,6 +20,7 @@ constexpr std::size_t most_block_bytes_per_peer = 256 * kib;
 // Asking which blocks are free again costs a cache miss, so a class grows this far before we ask.
 constexpr std::size_t block_bytes_before_reclaiming = 64 * kib;
 constexpr std::uint32_t prefetched_slots = 6;
+constexpr std::size_t longest_prefetched_frame = 8 * kib;
 constexpr std::size_t prefetched_bytes = 17 * cache_line;
 
 static_assert(Segment::max_frame < 1U << Slot::size_bits);
@@ -197,6 +198,7 @@ inline void ShmConnection::deliver_from_shuttle(const Slot& shuttle) {
   const std::array content = shuttle.content;
   held_[shuttles_held_++] = const_cast<Slot*>(&shuttle);
   receiver_->on_frame({content.data(), size});
+  prefetch_for_writing(&shuttle);  // The peer's polling may have taken a copy meanwhile.
 }
 
 inline void ShmConnection::deliver_from_ring(const Slot& slot) {
@@ -208,8 +210,9 @@ inline void ShmConnection::deliver_from_ring(const Slot& slot) {
       return;
     }
     frame = {peer_segment_.data() + block, frame.size()};
-    // Overlaps the misses on the payload with the one on its header.
-    const std::size_t ahead = std::min(frame.size(), prefetched_bytes);
+    // Overlaps the misses on the payload with the one on its header. A long copy is better left alone.
+    const std::size_t ahead =
+        frame.size() > longest_prefetched_frame ? 0 : std::min(frame.size(), prefetched_bytes);
     for (std::size_t at = aligned_header; at < ahead; at += cache_line) __builtin_prefetch(&frame[at]);
   }
   receiver_->on_frame(frame);
@@ -217,11 +220,11 @@ inline void ShmConnection::deliver_from_ring(const Slot& slot) {
     incoming_header_->consumed.store(++received_, std::memory_order_release);
 }
 
-void ShmConnection::deliver(std::uint32_t most_frames) {
-  for (const Slot* slot = nullptr; most_frames-- != 0 && (slot = next_slot()) != nullptr;) {
+void ShmConnection::deliver(const Slot* slot, std::uint32_t most_frames) {
+  do {
     awaited_number_ += 2;
     slot == shuttles_[0] || slot == shuttles_[1] ? deliver_from_shuttle(*slot) : deliver_from_ring(*slot);
-  }
+  } while (--most_frames != 0 && (slot = next_slot()) != nullptr);
   if (peer_header_->sleep.load(std::memory_order_relaxed) == Sleep::until_frames_or_room && !has_ended())
       [[unlikely]] {
     wake_peer();
@@ -307,7 +310,7 @@ void ShmConnection::on_ready(int fd) {
 
   // A peer that closes shuts only its half, and goes on reading.
   if (!closing_ && is_shut_both_ways(socket_.get())) peer_is_gone_ = true;
-  if (has_frames()) deliver(most_waiting());
+  if (const Slot* slot = next_slot()) deliver(slot, most_waiting());
   end(alive.error());
 }
 

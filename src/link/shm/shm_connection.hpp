@@ -39,12 +39,13 @@ class ShmConnection final : public Connection, Watcher {
 
   /// Delivers what has come. Returns whether that was anything.
   bool poll() {
-    if (next_slot() == nullptr) {
+    const Slot* slot = next_slot();
+    if (slot == nullptr) {
       is_streaming_ = false;
       return false;
     }
     // Looking beyond a lone frame may miss the cache, and hold up the reply. A stream shows at the next poll.
-    deliver(std::exchange(is_streaming_, true) ? most_waiting() : 1);
+    deliver(slot, std::exchange(is_streaming_, true) ? most_waiting() : 1);
     return true;
   }
 
@@ -66,15 +67,18 @@ class ShmConnection final : public Connection, Watcher {
 
   /// Where the next frame is, if it has come.
   [[nodiscard]] const Slot* next_slot() const noexcept {
-    for (const Slot* slot : {shuttles_[0], shuttles_[1], &incoming_[received_ & incoming_mask_]}) {
+    const auto has_it = [&](const Slot* slot) {
       // Pairs with the release in commit(): a reader that sees the stamp sees the frame.
-      if (slot->stamp.load(std::memory_order_acquire) >> Slot::size_bits == awaited_number_) return slot;
-    }
-    return nullptr;
+      return slot->stamp.load(std::memory_order_acquire) >> Slot::size_bits == awaited_number_;
+    };
+    if (has_it(shuttles_[0])) return shuttles_[0];
+    if (has_it(shuttles_[1])) return shuttles_[1];
+    const Slot* in_ring = &incoming_[received_ & incoming_mask_];
+    return has_it(in_ring) ? in_ring : nullptr;
   }
   [[nodiscard]] bool has_frames() const noexcept { return next_slot() != nullptr; }
   [[nodiscard]] std::uint32_t most_waiting() const noexcept { return incoming_mask_ + 1 + shuttles_.size(); }
-  void deliver(std::uint32_t most_frames);
+  void deliver(const Slot* slot, std::uint32_t most_frames);
   void deliver_from_shuttle(const Slot& shuttle);
   void deliver_from_ring(const Slot& slot);
 
