@@ -7,6 +7,7 @@ namespace {
 
 // Below this, a copy costs less than the system call that a body gets to itself.
 constexpr std::size_t smallest_body = 16 * kib;
+constexpr std::size_t smallest_staged = 4 * kib;
 
 }  // namespace
 
@@ -95,10 +96,10 @@ bool Outbox::advance(Send& send, link::Delivery delivery) {
       size > std::min({eager_limit, credit_, EagerHeader::largest_size})) {
     return offer(send);
   }
-  const std::size_t first = std::min(size, piece_size(send.data));
+  const std::size_t first = std::min(size, piece_size(send.data.size));
   std::byte* frame = connection_->reserve(header_size + first);
   if (frame == nullptr) return false;
-  send.data.read(0, {frame + header_size, first});
+  fill({frame + header_size, first}, send.data, 0);
   EagerHeader::of(FrameKind::eager, send.envelope, size).write(frame);
   commit(delivery);
   credit_ -= size;
@@ -109,10 +110,10 @@ bool Outbox::advance(Send& send, link::Delivery delivery) {
 
 bool Outbox::pour(Send& send) {
   while (send.moved < send.data.size) {
-    const std::size_t size = std::min(send.data.size - send.moved, piece_size(send.data));
+    const std::size_t size = std::min(send.data.size - send.moved, piece_size(send.data.size));
     std::byte* frame = connection_->reserve(header_size + size);
     if (frame == nullptr) return false;
-    send.data.read(send.moved, {frame + header_size, size});
+    fill({frame + header_size, size}, send.data, send.moved);
     DataHeader{.kind = FrameKind::more}.write(frame);
     commit(link::Delivery::now);
     send.moved += size;
@@ -145,7 +146,7 @@ bool Outbox::advance(Stream& stream) {
   const bool goes_backwards =
       data.is_contiguous() && connection_->capabilities().shares_memory && data.size % cache_line == 0;
   while (stream.offset < stream.end) {
-    const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data);
+    const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data.size);
     const std::size_t size = std::min(stream.end - stream.offset, limit);
     // Programs mostly write and read upwards. So the end is still in our cache, and the start should stay in
     // the peer's.
@@ -158,7 +159,7 @@ bool Outbox::advance(Stream& stream) {
     } else {
       std::byte* frame = connection_->reserve(header_size + size);
       if (frame == nullptr) return false;
-      data.read(offset, {frame + header_size, size});
+      fill({frame + header_size, size}, data, offset);
       header.write(frame);
       commit(link::Delivery::may_gather);
     }
@@ -214,6 +215,20 @@ bool Outbox::on_credit(const ControlFrame& frame) {
   if (!fits(credit_, frame.length, connection_->capabilities().eager_credit)) return false;
   credit_ += frame.length;
   return true;
+}
+
+void Outbox::fill(MutableBytes room, const Buffer& data, std::size_t offset) const noexcept {
+  if (data.is_contiguous() || room.size() < smallest_staged || !connection_->capabilities().shares_memory) {
+    data.read(offset, room);
+    return;
+  }
+  // Small stores would fetch each line from the reader's cache first. A block copy just replaces it.
+  alignas(cache_line) std::array<std::byte, 8 * kib> staging;
+  for (std::size_t done = 0; done < room.size(); done += staging.size()) {
+    const MutableBytes part(staging.data(), std::min(staging.size(), room.size() - done));
+    data.read(offset + done, part);
+    copy_bytes(room.data() + done, part.data(), part.size());
+  }
 }
 
 bool Outbox::put_control(const ControlFrame& frame) noexcept {

@@ -46,10 +46,6 @@ class Pump : Pinned {
     if (!can.shares_memory) return largest;
     return std::min(std::max(std::bit_floor(whole_size / pieces), smallest_piece), largest);
   }
-  /// Scattered bytes take longer to copy, so their pieces are smaller.
-  [[nodiscard]] std::size_t piece_size(const Buffer& data) const noexcept {
-    return piece_size(data.is_contiguous() ? data.size : data.size / 2);
-  }
 
   link::Connection* connection_ = nullptr;
   Exchange& exchange_;

@@ -1,6 +1,5 @@
 #include <array>
 
-#include "base/prefetch.hpp"
 #include "mpi/datatype/data.hpp"
 #include "mpi/datatype/walk.hpp"
 
@@ -24,10 +23,32 @@ struct Listed {
   Byte* operator[](Count index) const noexcept { return Datatype::displace(base, offsets[index]); }
 };
 
+/// Packed bytes that are read are usually a link's, and so in another core's cache. Between the accesses to
+/// scattered memory few of those misses would overlap, so they are asked for this far ahead.
+constexpr std::size_t read_ahead = 2 * kib;
+
+// The loops are bound by their instructions, so the packed side goes a line at a time, at constant offsets.
 template <std::size_t Size, class Target, class Source>
 void copy_exactly(Target to, Source from, Count count) noexcept {
-#pragma GCC unroll 4
-  for (Count index = 0; index < count; ++index) std::memcpy(to[index], from[index], Size);
+  constexpr Count size = Size;
+  constexpr Count batch = std::min<Count>(cache_line / Size, 8);
+  Count index = 0;
+  if constexpr (requires { to.stride; }) {
+    for (; to.stride == size && index + batch <= count; index += batch) {
+#pragma GCC unroll 8
+      for (Count next = 0; next < batch; ++next)
+        std::memcpy(to.first + (index + next) * size, from[index + next], Size);
+    }
+  }
+  if constexpr (requires { from.stride; }) {
+    for (; from.stride == size && index + batch <= count; index += batch) {
+      const std::byte* packed = from.first + index * size;
+      if ((count - index) * size > Count{read_ahead}) __builtin_prefetch(packed + read_ahead);
+#pragma GCC unroll 8
+      for (Count next = 0; next < batch; ++next) std::memcpy(to[index + next], packed + next * size, Size);
+    }
+  }
+  for (; index < count; ++index) std::memcpy(to[index], from[index], Size);
 }
 
 /// For blocks of between `Half` and twice as many bytes, as two moves that overlap.
@@ -171,25 +192,16 @@ class Copier {
   PackedByte* packed_;
 };
 
-/// Packed bytes are usually a link's, and so in another core's cache. Between the accesses to scattered
-/// memory few of those misses would overlap, so all the lines of a usual piece are asked for first.
-template <class Byte>
-[[gnu::always_inline]] inline void prefetch(std::span<Byte> packed) noexcept {
-  for (std::size_t at = 0; at < std::min(packed.size(), 4 * kib); at += cache_line) {
-    std::is_const_v<Byte> ? __builtin_prefetch(&packed[at]) : prefetch_for_writing(&packed[at]);
-  }
-}
-
 }  // namespace
 
 void LoopLayout::gather(const std::byte* base, std::size_t offset, MutableBytes to) const noexcept {
-  prefetch(to);
   Copier copier(base, to.data());
   walk(message_, 0, static_cast<Count>(offset), std::ssize(to), copier);
 }
 
 void LoopLayout::scatter(std::byte* base, std::size_t offset, Bytes from) const noexcept {
-  prefetch(from);
+  for (std::size_t at = 0; at < std::min(from.size(), read_ahead); at += cache_line)
+    __builtin_prefetch(&from[at]);
   Copier copier(base, from.data());
   walk(message_, 0, static_cast<Count>(offset), std::ssize(from), copier);
 }
