@@ -183,6 +183,36 @@ TEST_P(RealLink, ASenderThatSleepsOnAFullLinkIsWokenByRoom) {
   close(*other);
 }
 
+TEST_P(RealLink, AWaiterUnderUnbrokenTrafficStillAnswersANewPeer) {
+  // A message to itself that brings about the next keeps every step of the engine busy.
+  struct Echo : Receive {
+    Engine* engine;
+    Send call;
+  } echo{};
+  echo.engine = one.get();
+  echo.pattern.tag = echo.call.envelope.tag = 1;
+  echo.call.peer = one->add_peer(one->address());
+  echo.on_done = [](Operation& operation) {
+    auto& again = static_cast<Echo&>(operation);
+    if (again.engine == nullptr) return;
+    post<Receive>(*again.engine, again);
+    post(*again.engine, again.call);
+  };
+  EXPECT_EQ(send(*one, echo.call.peer, 2, 1), Errc::ok);  // Connects it to itself.
+  echo.on_done(echo);
+
+  std::jthread sender([&] {
+    std::this_thread::sleep_for(until_asleep);
+    EXPECT_EQ(send(*other, peer, 0, 1, SendMode::synchronous), Errc::ok);
+  });
+  EXPECT_EQ(receive(*one, peer, 0, 1), Errc::ok);
+  echo.engine = nullptr;
+  Entry entry = one->enter();
+  one->cancel(echo);
+  one->wait(entry, echo.call);
+  one->progress(entry);
+}
+
 TEST_P(RealLink, APeerWakesAWaiterOnSharedState) {
   connect();
   std::atomic<std::uint32_t> asleep{0};

@@ -12,7 +12,9 @@ using namespace std::chrono_literals;
 constexpr int spins_between_clock_reads = 32;
 constexpr int yields_between_clock_reads = 4;
 // Under unbroken traffic, other threads would otherwise never get in.
-constexpr int rounds_between_breaks = 64;
+constexpr std::uint32_t rounds_between_breaks = 64;
+// Nor would a new connection or a death be noticed, once the helper has parked.
+constexpr std::uint32_t rounds_between_full_steps = 4096;
 constexpr Duration spin_time = 20us;
 constexpr Duration follower_poll_time = 100us;
 // Waking costs tens of microseconds, so a wait that has lasted this long loses about 1% by sleeping.
@@ -68,9 +70,12 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 [[gnu::always_inline]] inline void Waiter::lead(Entry& entry, Condition done,
                                                 std::atomic<std::uint32_t>* asleep) {
   // Each phase returns true if something happened, which makes it worth starting over.
-  int rounds = 0;
+  std::uint32_t rounds = 0;
   do {
-    if (++rounds % rounds_between_breaks == 0) entry.outside(cpu_relax);
+    if (++rounds % rounds_between_breaks == 0) {
+      entry.outside(cpu_relax);
+      if (rounds % rounds_between_full_steps == 0) progress_.ask_for_full_step();
+    }
     if (spin(entry, done) || yield(entry, done)) continue;
     set(asleep, 1);
     sleep(entry, done);
