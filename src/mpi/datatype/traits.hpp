@@ -77,7 +77,7 @@ inline constexpr std::array<TypeTraits, type_id_count> type_traits = [] {
       {c_float, "MPI_FLOAT", Family::real, 4},
       {c_double, "MPI_DOUBLE", Family::real, 8},
       {c_long_double, "MPI_LONG_DOUBLE", Family::long_double, sizeof(long double), 16},
-      complex_of(c_float_complex, "MPI_C_FLOAT_COMPLEX", Family::real, 4),
+      complex_of(c_float_complex, "MPI_C_COMPLEX", Family::real, 4),
       complex_of(c_double_complex, "MPI_C_DOUBLE_COMPLEX", Family::real, 8),
       complex_of(c_long_double_complex, "MPI_C_LONG_DOUBLE_COMPLEX", Family::long_double,
                  sizeof(long double)),

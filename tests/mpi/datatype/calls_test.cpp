@@ -36,7 +36,7 @@ TEST_F(TypeCalls, PredefinedHandlesMeanTheirTypes) {
         KNOWN(MPI_LONG_LONG_INT, 8), KNOWN(MPI_LONG_DOUBLE, sizeof(long double)), KNOWN(MPI_UINT16_T, 2),
         KNOWN(MPI_C_BOOL, 1), KNOWN(MPI_AINT, 8), KNOWN(MPI_CXX_DOUBLE_COMPLEX, 16), KNOWN(MPI_LOGICAL, 4),
         KNOWN(MPI_REAL16, 16), KNOWN(MPI_COMPLEX8, 8), KNOWN(MPI_SHORT_INT, 6),
-        KNOWN(MPI_2DOUBLE_PRECISION, 16)}) {
+        KNOWN(MPI_2DOUBLE_PRECISION, 16), KNOWN(MPI_C_COMPLEX, 8)}) {
     EXPECT_EQ(name_of(known.type), known.name);
     EXPECT_EQ(bytes_in(known.type), known.size) << known.name;
   }
