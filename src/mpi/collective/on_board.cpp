@@ -141,7 +141,7 @@ void all_gather(Board& board, fabric::Entry& entry, const Blocks& blocks, std::s
 }
 
 void all_to_all(Board& board, fabric::Entry& entry, const Blocks& send, const Blocks& receive) {
-  const std::size_t size = receive[0].size();
+  const std::size_t size = std::min(send[0].size(), receive[0].size());
   const std::size_t share = std::min(size, share_of_sheet(board, 1));
   const std::size_t used = share * board.size();
   for (std::size_t offset = 0; offset < size; offset += share) {

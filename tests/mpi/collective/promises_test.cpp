@@ -12,6 +12,8 @@ namespace {
 
 using CollectivePromises = Ranks;
 
+constexpr bool is_open_mpi_abi = MPI_PROC_NULL == -2;
+
 TEST_F(CollectivePromises, NobodyLeavesABarrierBeforeTheLastHasCome) {
   const OwnedComm comm = duplicate(world);
   for (int round = 0; round < 20; ++round) {
@@ -103,6 +105,47 @@ TEST_F(CollectivePromises, ArgumentsForTheRootAreIgnoredElsewhere) {
   EXPECT_EQ(all[0], rank == last ? last : 0);
 }
 
+TEST_F(CollectivePromises, AnAllToAllWithRoomToSpareMovesOnlyWhatIsSent) {
+  const OwnedComm comm = duplicate(world);
+  const std::vector<int> sent(size + 1, rank);
+  std::vector<int> expected;
+  for (int from = 0; from < size; ++from) expected.insert(expected.end(), {from, -1});
+  for (int round = 0; round < 12; ++round) {
+    std::vector<int> received(expected.size(), -1);
+    MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 2, MPI_INT, comm);
+    EXPECT_EQ(received, expected) << "in round " << round;
+  }
+}
+
+TEST_F(CollectivePromises, OneBufferForInputAndResultIsTakenOnlyWhereOpenMpiTakesIt) {
+  const ReturnErrors returning;
+  const auto expect = [](int code, int result, int expected) {
+    if (is_open_mpi_abi) {
+      EXPECT_EQ(std::pair(code, result), std::pair(int{MPI_SUCCESS}, expected));
+    } else {
+      EXPECT_TRUE(failed_with(code, MPI_ERR_BUFFER, "MPI_IN_PLACE"));
+    }
+  };
+  std::vector<int> values;
+  const auto ones = [&] { return (values = std::vector(size, 1)).data(); };
+  int* both = ones();
+  int code = MPI_Allreduce(both, both, 1, MPI_INT, MPI_SUM, world);
+  expect(code, *both, size);
+  both = ones();
+  code = MPI_Scan(both, both, 1, MPI_INT, MPI_SUM, world);
+  expect(code, *both, rank + 1);
+  both = ones();
+  code = MPI_Reduce_scatter_block(both, both, 1, MPI_INT, MPI_SUM, world);
+  expect(code, *both, size);
+  both = ones();
+  code = MPI_Reduce_scatter(both, both, std::vector(size, 1).data(), MPI_INT, MPI_SUM, world);
+  expect(code, *both, size);
+  if (!is_open_mpi_abi) return;  // Rank 0 has no result buffer to refuse, so it would go on alone.
+  both = ones();
+  code = MPI_Exscan(both, both, 1, MPI_INT, MPI_SUM, world);
+  expect(code, *both, std::max(rank, 1));
+}
+
 TEST_F(CollectivePromises, MessagesMoveDuringACollectiveAndAreNotMistakenForIts) {
   constexpr int length = 1 << 20;
   const OwnedComm comm = duplicate(world);
@@ -129,7 +172,7 @@ TEST_F(CollectivePromises, WrongArgumentsAreNamedAndLeaveTheCommunicatorUsable) 
   EXPECT_TRUE(failed_with(MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_BXOR, world), MPI_ERR_OP, "MPI_BXOR"));
   EXPECT_TRUE(failed_with(MPI_Scan(&in, &out, 1, MPI_DOUBLE, MPI_OP_NULL, world), MPI_ERR_OP, "op is"));
   EXPECT_TRUE(
-      failed_with(MPI_Allreduce(&in, &in, 1, MPI_DOUBLE, MPI_SUM, world), MPI_ERR_BUFFER, "MPI_IN_PLACE"));
+      failed_with(MPI_Allreduce(&in, &in, 2, MPI_FLOAT, MPI_SUM, world), MPI_ERR_BUFFER, "MPI_IN_PLACE"));
   EXPECT_TRUE(failed_with(MPI_Allreduce(&in, MPI_IN_PLACE, 1, MPI_DOUBLE, MPI_SUM, world), MPI_ERR_BUFFER,
                           "recvbuf"));
   EXPECT_EQ(MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, world), MPI_SUCCESS);

@@ -53,6 +53,12 @@ struct Share : Data {
   Numbers counts;
 };
 
+/// A reduction's `send`, or MPI_IN_PLACE if it is `receive` and this ABI's programs mean that by it.
+[[nodiscard]] inline const Data& unaliased(const Data& send, const Data& receive) noexcept {
+  static constexpr Data in_place;
+  return forgives_aliases && !receive.is_absent() && send.base == receive.base ? in_place : send;
+}
+
 namespace from {
 
 template <class Void, std::integral N>

@@ -8,6 +8,8 @@
 // What the tables cannot say about MPICH's ABI.
 namespace weft::mpi::abi {
 
+inline constexpr bool forgives_aliases = false;
+
 /// A number whose low bits differ between the predefined handles of one kind. The pair types count from zero
 /// like the basic ones, and differ from them in the top byte.
 [[nodiscard]] constexpr std::uint64_t spread(Kind /*kind*/, std::uint64_t bits) noexcept {

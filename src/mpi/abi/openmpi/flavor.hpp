@@ -8,6 +8,9 @@
 // What the tables cannot say about Open MPI's ABI.
 namespace weft::mpi::abi {
 
+/// Open MPI lets most reductions name one buffer twice in place of MPI_IN_PLACE, and its programs do.
+inline constexpr bool forgives_aliases = true;
+
 /// A number whose low bits mostly differ between the predefined handles of one kind. Those are neighbouring
 /// objects of one size, except for the ones that the program has copied.
 [[nodiscard]] constexpr std::uint64_t spread(Kind kind, std::uint64_t bits) noexcept {

@@ -10,6 +10,8 @@
 // What the tables cannot say about the standard ABI.
 namespace weft::mpi::abi {
 
+inline constexpr bool forgives_aliases = false;
+
 /// A number whose low bits differ between the predefined handles of one kind.
 [[nodiscard]] constexpr std::uint64_t spread(Kind /*kind*/, std::uint64_t bits) noexcept { return bits; }
 
