@@ -1,6 +1,7 @@
 #include "launch/launch.hpp"
 
 #include <fmt/format.h>
+#include <pthread.h>
 
 #include <filesystem>
 #include <set>
@@ -176,9 +177,19 @@ Result<Verdict> prepare_and_run(Request request, const std::string& prefix) {
   return launch.prepare().and_then([&] { return launch.run(); });
 }
 
+// By default a thread's stack is as large as `ulimit -s`, which job scripts raise for their ranks' sake.
+void keep_thread_stacks_modest() noexcept {
+  pthread_attr_t modest;
+  ::pthread_attr_init(&modest);
+  ::pthread_attr_setstacksize(&modest, 8 * mib);
+  ::pthread_setattr_default_np(&modest);
+  ::pthread_attr_destroy(&modest);
+}
+
 }  // namespace
 
 int run_job(Request request, const std::string& prefix) {
+  keep_thread_stacks_modest();
   const Result<Verdict> outcome = prepare_and_run(std::move(request), prefix);
   const Verdict verdict = outcome ? *outcome : verdict_on(outcome.error());
   if (!verdict.message.empty()) Log().error(verdict.message);

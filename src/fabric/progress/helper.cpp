@@ -16,6 +16,17 @@ constexpr int quick_glances = 50;
 // A leader that takes no step for this many glances is asleep, and not just waiting for a core.
 constexpr int glances_until_parking = 8;
 
+// A thread's stack is as large as `ulimit -s`, which job scripts raise beyond what the kernel will map.
+int create_thread(pthread_t& thread, void* (*body)(void*), void* argument) noexcept {
+  if (::pthread_create(&thread, nullptr, body, argument) == 0) return 0;
+  pthread_attr_t modest;
+  ::pthread_attr_init(&modest);
+  ::pthread_attr_setstacksize(&modest, 8 * mib);
+  const int problem = ::pthread_create(&thread, &modest, body, argument);
+  ::pthread_attr_destroy(&modest);
+  return problem;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Helper>> Helper::start(Gate& gate, Progress& progress, Waiter& waiter) {
@@ -34,7 +45,7 @@ Result<std::unique_ptr<Helper>> Helper::start(Gate& gate, Progress& progress, Wa
     return nullptr;
   };
   pthread_t thread{};
-  const int problem = ::pthread_create(&thread, nullptr, body, helper.get());
+  const int problem = create_thread(thread, body, helper.get());
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (problem != 0) {
     errno = problem;

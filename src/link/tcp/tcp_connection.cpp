@@ -14,6 +14,18 @@ constexpr std::size_t gather_limit = 32 * kib;
 
 Error silence() { return {Errc::peer_failed, "its host no longer answers"}; }
 
+// The kernel has found a wild pointer in a body. That is this program's fault and not the peer's, so it meets
+// the signal that a copy on any other link would have brought.
+template <class Byte>
+void touch_every_page(std::span<Byte> body) noexcept {
+  constexpr std::size_t page_size = 4 * kib;
+  for (std::size_t at = 0; !body.empty() && at < body.size() + page_size; at += page_size) {
+    volatile Byte& byte = body[std::min(at, body.size() - 1)];
+    [[maybe_unused]] const std::byte value = byte;
+    if constexpr (!std::is_const_v<Byte>) byte = value;
+  }
+}
+
 }  // namespace
 
 void TcpConnection::open(Receiver& receiver) {
@@ -76,6 +88,7 @@ bool TcpConnection::write_some() noexcept {
     count = ::send(socket_.get(), &out_[out_start_], out_end_ - out_start_, MSG_NOSIGNAL);
   }
   if (count < 0) {
+    if (errno == EFAULT) touch_every_page(body_out_);
     if (!would_block()) note_trouble("sending over TCP");
     return false;
   }
@@ -128,6 +141,7 @@ bool TcpConnection::receive() {
   if (count == 0 && closing_ && has_unsent() && !trouble_) return false;
 
   if (count < 0) {
+    if (errno == EFAULT) touch_every_page(room);
     note_trouble("receiving over TCP");
     end(trouble_.value_or(Error{}));
   } else if (count == 0) {

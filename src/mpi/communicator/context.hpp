@@ -10,6 +10,7 @@ inline constexpr std::uint64_t context_stride = 4;
 
 inline constexpr Context world_context{0};
 inline constexpr Context self_context{context_stride};
+inline constexpr Context finalize_context{2 * context_stride};
 
 /// One that no process has made or will make. Each counts up from its own random point in a space of 2^61,
 /// so none has to ask the others, and there is no cap on communicators.

@@ -10,6 +10,7 @@
 #include "bootstrap/job.hpp"
 #include "fabric/engine.hpp"
 #include "mpi/collective/collectives.hpp"
+#include "mpi/communicator/context.hpp"
 #include "mpi/pt2pt/request.hpp"
 
 namespace weft::mpi {
@@ -106,9 +107,10 @@ void initialize(ThreadLevel required, std::string_view call_names) {
 
 void finalize() {
   finish_comms();
-  // Every receive that needs this rank's data has finished once all ranks are here.
+  // Every receive that needs this rank's data has finished once all ranks are here. They meet on a
+  // communicator of their own, where no collective that only some of them called can pass for this one.
   try {
-    barrier(Comm::world());
+    barrier(*make_ref<Comm>(finalize_context, Comm::world().group()));
   } catch (const Problem&) {
     disconnect();
     throw;

@@ -10,26 +10,38 @@
 namespace weft::mpi {
 namespace {
 
+struct Copy : fabric::Send {
+  std::unique_ptr<std::byte[]> bytes;
+  Hook<Copy> flight_hook;
+};
+
 // Guarded by the engine.
 constinit std::optional<AttachedBuffer> attached;
 constinit std::size_t bytes_in_use = 0;
-constinit std::size_t messages_in_flight = 0;
-
-struct Copy : fabric::Send {
-  std::unique_ptr<std::byte[]> bytes;
-};
+constinit List<Copy, &Copy::flight_hook> in_flight;
 
 void on_copy_sent(fabric::Operation& operation) {
   const std::unique_ptr<Copy> copy(static_cast<Copy*>(&operation));
   const fabric::Entry entry = engine().enter();
   bytes_in_use -= copy->data.size;
-  --messages_in_flight;
+  in_flight.erase(*copy);
   engine().announce();
+}
+
+// Any other copy waits only for a connection or for room on its link, which come without the receiver's
+// doing.
+bool all_await_receives() noexcept {
+  for (const Copy* copy = in_flight.front(); copy != nullptr; copy = copy->flight_hook.next) {
+    if (copy->is_done() || copy->stage != fabric::Send::Stage::offered) return false;
+  }
+  return true;
 }
 
 void make_room(fabric::Entry& entry, std::size_t size) {
   const auto has_room = [&] { return attached && fits(bytes_in_use, size, attached->size); };
-  while (!has_room() && engine().progress(entry)) {
+  if (has_room()) return;
+  engine().wait(entry, [&] { return has_room() || all_await_receives(); });
+  while (!has_room() && engine().progress_fully(entry)) {
   }
   if (has_room()) return;
   raise(ErrorClass::buffer,
@@ -54,7 +66,7 @@ void send_buffered(fabric::Entry& entry, const fabric::Send& message) {
   copy->data = fabric::Buffer::of(copy->bytes.get(), size);
   copy->peer = message.peer;
   bytes_in_use += size;
-  ++messages_in_flight;
+  in_flight.push_back(*copy);
   engine().post(*copy.release(), fabric::Delivery::now);
   engine().progress(entry);
 }
@@ -71,7 +83,7 @@ void attach_buffer(AttachedBuffer buffer) {
 
 AttachedBuffer detach_buffer() {
   fabric::Entry entry = engine().enter();
-  engine().wait(entry, [] { return messages_in_flight == 0; });
+  engine().wait(entry, [] { return in_flight.empty(); });
   return std::exchange(attached, std::nullopt).value_or(AttachedBuffer{});
 }
 

@@ -1,7 +1,9 @@
 // lifetimes NAME: small programs whose whole life, from before MPI_Init to their exit, is what a test checks.
 
 #include <mpi.h>
+#include <sys/mman.h>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -71,6 +73,45 @@ void stray_errors() {
   MPI_Finalize();
 }
 
+void unheard_broadcast() {
+  MPI_Init(nullptr, nullptr);
+  int value = 1;
+  if (world_rank() == 0) MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  MPI_Finalize();
+}
+
+// Rank 0 has the first of its messages to each rank under way before that connection is made.
+void tight_buffer() {
+  MPI_Init(nullptr, nullptr);
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  std::array<char, 2000> message{};
+  static std::array<char, sizeof message + MPI_BSEND_OVERHEAD> buffer;
+  MPI_Buffer_attach(buffer.data(), buffer.size());
+  if (world_rank() == 0) {
+    for (int to = 1; to < ranks; ++to) {
+      message.back() = static_cast<char>(to);
+      MPI_Bsend(message.data(), message.size(), MPI_CHAR, to, 0, MPI_COMM_WORLD);
+    }
+  } else {
+    MPI_Recv(message.data(), message.size(), MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    std::printf("%d\n", message.back());
+  }
+  MPI_Finalize();
+}
+
+// The message is long enough for the kernel to be the first that touches the bad part.
+template <int wild_rank>
+void wild_buffer() {
+  MPI_Init(nullptr, nullptr);
+  constexpr int size = 4 << 20;
+  auto* buffer =
+      static_cast<char*>(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  if (world_rank() == wild_rank) ::mprotect(buffer + size / 2, size / 2, PROT_NONE);
+  MPI_Bcast(buffer, size, MPI_CHAR, 0, MPI_COMM_WORLD);
+  MPI_Finalize();
+}
+
 int print_farewell(MPI_Comm /*comm*/, int /*key*/, void* name, void* /*state*/) {
   int ranks = 1;
   MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -103,6 +144,10 @@ int main(int argc, char** argv) {
       {"call_too_early", call_too_early},
       {"call_too_late", call_too_late},
       {"stray_errors", stray_errors},
+      {"unheard_broadcast", unheard_broadcast},
+      {"tight_buffer", tight_buffer},
+      {"wild_source", wild_buffer<0>},
+      {"wild_destination", wild_buffer<1>},
       {"farewells_at_exit", farewells_at_exit},
   };
   programs.at(argc > 1 ? argv[1] : "")();

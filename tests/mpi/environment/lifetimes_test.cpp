@@ -8,9 +8,11 @@ namespace {
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::UnorderedElementsAre;
 
-Outcome live(const std::string& name, int ranks = 1) {
-  return run({.words = {staged("bin/weft"), "run", "-n", std::to_string(ranks), LIFETIMES, name}});
+Outcome live(const std::string& name, int ranks = 1, const std::string& links = "shm,tcp") {
+  return run(
+      {.words = {staged("bin/weft"), "run", "--links", links, "-n", std::to_string(ranks), LIFETIMES, name}});
 }
 
 TEST(Lifetimes, AProgramCanAskForItsPhaseWithNoLauncher) {
@@ -47,6 +49,34 @@ TEST(Lifetimes, AnErrorWithNoObjectGoesToWorldUntilSelfHasAHandler) {
   const Outcome outcome = live("stray_errors");
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(lines_of(outcome.out), ElementsAre("world", "self"));
+}
+
+TEST(Lifetimes, FinalizeTakesNoNoticeOfABroadcastThatNobodyReceived) {
+  const Outcome outcome = live("unheard_broadcast", 3);
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
+TEST(Lifetimes, BufferedSendsThatOnlyAwaitAConnectionDoNotFillTheBuffer) {
+  for (const char* link : {"shm", "tcp"}) {
+    const Outcome outcome = live("tight_buffer", 5, link);
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(lines_of(outcome.out), UnorderedElementsAre("1", "2", "3", "4"));
+  }
+}
+
+TEST(Lifetimes, AWildBufferIsBlamedOnItsOwnRankOverEveryLink) {
+  for (const char* link : {"shm", "tcp"}) {
+    EXPECT_THAT(lines_of(live("wild_source", 2, link).err),
+                ElementsAre(HasSubstr("rank 0 was killed by signal 11")));
+    EXPECT_THAT(lines_of(live("wild_destination", 2, link).err),
+                ElementsAre(HasSubstr("rank 1 was killed by signal 11")));
+  }
+}
+
+TEST(Lifetimes, AJobRunsUnderAStackLimitThatIsMoreThanCanBeMapped) {
+  const std::string script = R"(ulimit -s 8000000 && ulimit -v 4000000 && exec "$0" -n 2 "$1" phases)";
+  const Outcome outcome = run({.words = {"sh", "-c", script, staged("bin/mpiexec"), LIFETIMES}});
+  EXPECT_EQ(outcome.status, 0) << outcome;
 }
 
 TEST(Lifetimes, FinalizeDeletesAttributesWhileMpiStillWorksEvenAtExit) {
