@@ -3,6 +3,8 @@
 #include <mpi.h>
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 
 namespace {
 
@@ -45,4 +47,20 @@ int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype da
   // The other operations are the benchmark's own bookkeeping.
   if (op == MPI_SUM) spoil(recvbuf, count, datatype);
   return result;
+}
+
+int MPI_Put(const void* origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
+            MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win) {
+  spoil(origin_addr, origin_count, origin_datatype);
+  return PMPI_Put(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count,
+                  target_datatype, win);
+}
+
+int MPI_Fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype datatype, int target_rank,
+                     MPI_Aint target_disp, MPI_Op op, MPI_Win win) {
+  // The program's operand is a constant, and this one must outlast the call.
+  static std::int64_t operand = 0;
+  std::memcpy(&operand, origin_addr, sizeof operand);
+  spoil(&operand, 1, datatype);
+  return PMPI_Fetch_and_op(&operand, result_addr, datatype, target_rank, target_disp, op, win);
 }
