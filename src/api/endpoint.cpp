@@ -31,6 +31,7 @@ Result<> make_engine(weft_endpoint& endpoint, const Settings& settings,
                          .expected_peers = endpoint.is_in_job() ? place.size : expected_strangers,
                          .eager_budget = settings.eager_budget,
                          .crowded = place.crowded,
+                         .home = place.crowded ? HomeCpu(place.rank, place.size) : HomeCpu(),
                          .log = log})
       .map([&](std::unique_ptr<Engine> engine) {
         for (const Error& missing : engine->missing_links()) log.warning("going without " + missing.message);

@@ -17,6 +17,8 @@ struct EngineOptions {
   std::size_t eager_budget = 16 * mib;
   /// More threads want to run than there are cores, so waiting must not spin. If false, the engine finds out.
   bool crowded = false;
+  /// Where a waiting thread goes back to.
+  HomeCpu home;
   Log log;
   const Clock* clock = &real_clock();
   /// Random unless given.

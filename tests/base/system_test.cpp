@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -9,6 +10,7 @@
 #include <thread>
 
 #include "base/biased_lock.hpp"
+#include "base/home_cpu.hpp"
 #include "base/key.hpp"
 #include "base/poller.hpp"
 #include "base/shared_memory.hpp"
@@ -130,6 +132,27 @@ TEST(Bell, KeepsAnEarlyRingForOneSleep) {
   EXPECT_EQ(bell.sleep(readable.get(), forever), Bell::Woken::by_descriptor);
   EXPECT_EQ(bell.sleep(-1, 1ms), Bell::Woken::by_time);
   EXPECT_EQ(bell.sleep(-1, -1ms), Bell::Woken::by_time);
+}
+
+TEST(HomeCpu, NeighboursShareOneAndStayFreeToLeaveIt) {
+  cpu_set_t allowed;
+  ASSERT_EQ(::sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  const int count = 3 * static_cast<int>(cpus.size());
+  for (int index = 0; index < count; ++index) {
+    int at_home = 0;  // The kernel may move us again at any moment.
+    for (int attempt = 0; attempt < 20; ++attempt) {
+      HomeCpu(index, count).go_back();
+      at_home += ::sched_getcpu() == cpus[index / 3] ? 1 : 0;
+    }
+    EXPECT_GT(at_home, 10) << "process " << index;
+  }
+  cpu_set_t afterwards;
+  ASSERT_EQ(::sched_getaffinity(0, sizeof afterwards, &afterwards), 0);
+  EXPECT_TRUE(CPU_EQUAL(&allowed, &afterwards));
 }
 
 }  // namespace

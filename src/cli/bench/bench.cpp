@@ -90,11 +90,13 @@ Result<Partner> meet(bootstrap::Job& job, fabric::Engine& engine, MutableBytes m
 Result<> measure(bootstrap::Job& job, const Settings& settings, const BenchOptions& options) {
   const bootstrap::Place& place = job.place();
   Blob memory(place.rank == 0 ? 0 : Reach::data_offset + std::ranges::max(options.sizes));
-  const auto created = fabric::Engine::create({.key = place.key,
-                                               .links = fabric::allowed_links(settings),
-                                               .eager_budget = settings.eager_budget,
-                                               .crowded = place.crowded,
-                                               .log = {settings.log, place.rank}});
+  const auto created =
+      fabric::Engine::create({.key = place.key,
+                              .links = fabric::allowed_links(settings),
+                              .eager_budget = settings.eager_budget,
+                              .crowded = place.crowded,
+                              .home = place.crowded ? HomeCpu(place.rank, place.size) : HomeCpu(),
+                              .log = {settings.log, place.rank}});
   if (!created) return Failure(created.error());
   fabric::Engine& engine = **created;
   const auto partner = meet(job, engine, memory);

@@ -74,7 +74,10 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
   do {
     if (++rounds % rounds_between_breaks == 0) {
       entry.outside(cpu_relax);
-      if (rounds % rounds_between_full_steps == 0) progress_.ask_for_full_step();
+      if (rounds % rounds_between_full_steps == 0) {
+        progress_.ask_for_full_step();
+        home_.go_back();
+      }
     }
     if (spin(entry, done) || yield(entry, done)) continue;
     set(asleep, 1);

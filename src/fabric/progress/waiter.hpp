@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/function_ref.hpp"
+#include "base/home_cpu.hpp"
 #include "fabric/progress/progress.hpp"
 
 namespace weft::fabric {
@@ -11,8 +12,12 @@ using Condition = FunctionRef<bool()>;
 /// One waiting thread, the leader, turns the engine; the others help briefly, then sleep until it has news.
 class Waiter : Pinned {
  public:
-  Waiter(Progress& progress, Completions& completions, Bell bell, bool crowded) noexcept
-      : progress_(progress), completions_(completions), bell_(std::move(bell)), always_crowded_(crowded) {}
+  Waiter(Progress& progress, Completions& completions, Bell bell, bool crowded, HomeCpu home) noexcept
+      : progress_(progress),
+        completions_(completions),
+        bell_(std::move(bell)),
+        home_(home),
+        always_crowded_(crowded) {}
 
   /// `asleep`, if given, is raised while the thread may be sleeping.
   void wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
@@ -40,6 +45,7 @@ class Waiter : Pinned {
   std::atomic<const void*> leader_{nullptr};
   const Bell* ring_after_wait_ = nullptr;
   Bell bell_;
+  HomeCpu home_;
   bool always_crowded_;
   int crowding_ = 0;  // Positive while yields have lately given the core to someone else.
   int polling_followers_ = 0;

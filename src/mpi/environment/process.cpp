@@ -42,12 +42,14 @@ std::unique_ptr<fabric::Engine> make_engine(const bootstrap::Place& place) {
   const Settings settings = or_raise(read_settings(environ));
   const Log log{settings.log, place.rank};
   for (const std::string& warning : settings.warnings) log.warning(warning);
-  auto engine = or_raise(fabric::Engine::create({.key = place.key,
-                                                 .links = fabric::allowed_links(settings),
-                                                 .expected_peers = static_cast<std::size_t>(place.size),
-                                                 .eager_budget = settings.eager_budget,
-                                                 .crowded = place.crowded,
-                                                 .log = log}));
+  auto engine =
+      or_raise(fabric::Engine::create({.key = place.key,
+                                       .links = fabric::allowed_links(settings),
+                                       .expected_peers = static_cast<std::size_t>(place.size),
+                                       .eager_budget = settings.eager_budget,
+                                       .crowded = place.crowded,
+                                       .home = place.crowded ? HomeCpu(place.rank, place.size) : HomeCpu(),
+                                       .log = log}));
   for (const Error& missing : engine->missing_links()) log.warning("going without " + missing.message);
   return engine;
 }
