@@ -57,7 +57,10 @@ Result<> join(weft_endpoint& endpoint, const Settings& settings) {
       return fail(Errc::invalid, "another rank has joined this job through MPI, so this one must too");
     endpoint.engine().add_peer(*address);
   }
-  return {};
+  Engine& engine = endpoint.engine();
+  return endpoint.job->watch_deaths(engine.poller(), [&engine](int rank) {
+    engine.declare_dead(fabric::PeerId(rank), "its process has ended");
+  });
 }
 
 // The endpoint itself becomes peer 0.

@@ -21,6 +21,7 @@ enum class Kind : std::uint16_t {
   table,         ///< From the launcher: every rank's part.
   leave,
   abort,
+  death,  ///< From the launcher, after the table: a rank that has ended without leaving.
 };
 
 struct FrameHeader {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/key.hpp"
 #include "base/pinned.hpp"
+#include "base/poller.hpp"
 #include "base/wire.hpp"
 
 namespace weft::bootstrap {
@@ -40,6 +42,13 @@ class Job : Pinned {
 
   /// Every rank calls this once, and gets what each gave, by rank. It sleeps until the slowest has.
   [[nodiscard]] virtual Result<std::vector<Blob>> exchange(Bytes ours) = 0;
+
+  /// After exchange(): has `poller` call `on_death` for each rank that ends without leaving, also one that
+  /// this process has no connection to. The job must outlive the poller's use.
+  [[nodiscard]] virtual Result<> watch_deaths(Poller& /*poller*/,
+                                              const std::function<void(int rank)>& /*on_death*/) {
+    return {};
+  }
 
   /// `names` is a run of null-ended names. The rank keeps the returned word at one more than the offset of
   /// the call that it is in, or at zero, and the launcher reads it after a crash. It outlives the job.

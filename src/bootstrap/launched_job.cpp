@@ -41,7 +41,7 @@ void buffer_output_by_line() noexcept {
   std::fflush(stdout);
 }
 
-class LaunchedJob final : public Job {
+class LaunchedJob final : public Job, Watcher {
  public:
   LaunchedJob(Channel channel, const Place& place, CallPage* page) noexcept
       : channel_(std::move(channel)), place_(place), page_(page) {}
@@ -56,6 +56,12 @@ class LaunchedJob final : public Job {
           return decode_table(frame.body, place_.size);
         })
         .map_error(about_launcher);
+  }
+
+  Result<> watch_deaths(Poller& poller, const std::function<void(int rank)>& on_death) override {
+    poller_ = &poller;
+    on_death_ = on_death;
+    return poller.watch(channel_.fd(), *this);
   }
 
   std::atomic<std::uint32_t>& track_calls(std::string_view names) override {
@@ -77,6 +83,15 @@ class LaunchedJob final : public Job {
   }
 
  private:
+  void on_ready(int fd) override {
+    const Result<std::optional<Frame>> received = channel_.receive();
+    if (!received) return poller_->forget(fd);  // The launcher's own end ends us by other means.
+    const std::optional<Frame>& frame = *received;
+    if (!frame || frame->kind != Kind::death) return;
+    const auto rank = WireReader(frame->body).get_or<std::int32_t>(-1);
+    if (rank >= 0 && rank < place_.size && rank != place_.rank) on_death_(rank);
+  }
+
   void send(Kind kind, Bytes body) {
     const std::scoped_lock hold(sending_);
     channel_.send_and_wait(kind, body);
@@ -86,6 +101,8 @@ class LaunchedJob final : public Job {
   std::mutex sending_;
   Place place_;
   CallPage* page_;
+  Poller* poller_ = nullptr;
+  std::function<void(int rank)> on_death_;
   pid_t process_ = ::getpid();
 };
 

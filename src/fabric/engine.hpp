@@ -148,6 +148,8 @@ class Engine : Pinned {
   [[nodiscard]] Error failure_of(PeerId peer) const;
   /// News from outside, such as a launcher's.
   void declare_dead(PeerId peer, std::string cause);
+  /// For the descriptor that such news comes on. Its watcher runs with the engine held.
+  [[nodiscard]] Poller& poller() noexcept { return poller_; }
 
   /// The link that carries or carried this peer's traffic, or empty if there has been none.
   [[nodiscard]] std::string_view link_to(PeerId peer) const noexcept;

@@ -151,7 +151,7 @@ void Supervisor::collect_children() {
     }
     check_wrapped_process(rank);
     found->child_runs = false;
-    if (found->member == pid) found->member.reset();
+    if (found->member == pid) lose_member(*found);
     judge_.child_ended(rank, ending, switchboard_.call_of(rank));
   }
 }
@@ -169,8 +169,16 @@ void Supervisor::on_wrapped_process_end(int rank, Ending ending) {
   if (!record.wrapped) return;
   if (record.wrapped->fd() >= 0) poller_.forget(record.wrapped->fd());
   record.wrapped.reset();
-  record.member.reset();
+  lose_member(record);
   judge_.wrapped_process_ended(rank, ending, switchboard_.call_of(rank));
+}
+
+void Supervisor::lose_member(Rank& rank) {
+  // The first death says it all, and the rest would cost the square of the job's size.
+  if (rank.member && !rank.has_left && !std::exchange(has_announced_death_, true)) {
+    switchboard_.announce_death(rank.place.rank);
+  }
+  rank.member.reset();
 }
 
 std::optional<bootstrap::Place> Supervisor::on_hello(int rank, pid_t pid) {

@@ -47,6 +47,7 @@ class Supervisor final : Watcher, Switchboard::Listener, Pinned {
   void on_signal(int number);
   void collect_children();
   void check_wrapped_process(int rank);
+  void lose_member(Rank& rank);
   void on_wrapped_process_end(int rank, Ending ending);
 
   /// Handles events until no rank is left, or until `deadline()`, which events may change. True if the
@@ -61,6 +62,7 @@ class Supervisor final : Watcher, Switchboard::Listener, Pinned {
   Switchboard switchboard_;
   Judge judge_;
   std::vector<Rank> ranks_;
+  bool has_announced_death_ = false;
 };
 
 }  // namespace weft::launch

@@ -91,6 +91,7 @@ Result<> Switchboard::greet(Caller& caller, const Frame& frame) {
   if (line.fd >= 0) callers_.at(line.fd).rank.reset();
   caller.rank = *rank;
   line.fd = caller.channel.fd();
+  line.has_table = false;
   // Without a page, the job only loses the name of the call in a crash report.
   const Fd page = create_shared_memory("weft-calls", sizeof(CallPage)).value_or(Fd());
   line.call_page = Mapping::of(page).value_or(Mapping());
@@ -117,6 +118,7 @@ Result<> Switchboard::hear(int rank, Frame& frame) {
 Result<> Switchboard::contribute(int rank, Blob part) {
   if (std::exchange(lines_[rank].has_contributed, true))
     return fail(Errc::bad_frame, "it gave its address twice");
+  lines_[rank].has_table = false;
   parts_[rank] = std::move(part);
   if (++contributions_ < lines_.size()) return {};
 
@@ -124,12 +126,23 @@ Result<> Switchboard::contribute(int rank, Blob part) {
   contributions_ = 0;
   for (Line& line : lines_) {
     line.has_contributed = false;
-    if (line.fd < 0) continue;
-    bootstrap::Channel& channel = callers_.at(line.fd).channel;
-    channel.send(Kind::table, table);
-    if (!channel.flush()) poller_.watch_writes(line.fd, true);
+    line.has_table = true;
+    tell(line, Kind::table, table);
   }
   return {};
+}
+
+void Switchboard::announce_death(int rank) {
+  for (const Line& line : lines_) {
+    if (line.has_table) tell(line, Kind::death, bytes_of<std::int32_t>(rank));
+  }
+}
+
+void Switchboard::tell(const Line& line, Kind kind, Bytes body) {
+  if (line.fd < 0) return;
+  bootstrap::Channel& channel = callers_.at(line.fd).channel;
+  channel.send(kind, body);
+  if (!channel.flush()) poller_.watch_writes(line.fd, true);
 }
 
 void Switchboard::hang_up(Caller& caller, const Error& cause) {

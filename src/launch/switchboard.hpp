@@ -33,6 +33,8 @@ class Switchboard final : Watcher, Pinned {
 
   /// Hears all that a rank has said so far. Call it before acting on the rank's end.
   void catch_up(int rank);
+  /// Tells the ranks that have their table.
+  void announce_death(int rank);
   /// The call that the rank is in, or died in. Empty if none.
   [[nodiscard]] std::string call_of(int rank) const;
 
@@ -46,6 +48,7 @@ class Switchboard final : Watcher, Pinned {
     int fd = -1;
     Mapping call_page;
     bool has_contributed = false;
+    bool has_table = false;
   };
 
   void on_ready(int fd) override;
@@ -54,6 +57,7 @@ class Switchboard final : Watcher, Pinned {
   Result<> greet(Caller& caller, const bootstrap::Frame& frame);
   Result<> hear(int rank, bootstrap::Frame& frame);
   Result<> contribute(int rank, Blob part);
+  void tell(const Line& line, bootstrap::Kind kind, Bytes body);
   void hang_up(Caller& caller, const Error& cause);
 
   Poller& poller_;

@@ -69,6 +69,9 @@ std::vector<int> meet(bootstrap::Job& job, fabric::Engine& engine) {
     hosts.push_back(neighbourhood.empty() ? rank
                                           : first_ranks.try_emplace(neighbourhood, rank).first->second);
   }
+  or_raise(job.watch_deaths(engine.poller(), [&engine](int rank) {
+    engine.declare_dead(fabric::PeerId(rank), "its process has ended");
+  }));
   return hosts;
 }
 

@@ -1,5 +1,6 @@
-// lock_holder created|allocated
+// lock_holder created|allocated [afar]
 // Rank 1 takes the lock of rank 0 and keeps it. The others wait for it, and print what their call returns.
+// With `afar`, the holder talks to none of them, and they outlast SIGTERM.
 
 #include <mpi.h>
 #include <unistd.h>
@@ -25,16 +26,23 @@ int main(int argc, char** argv) {
   }
   MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
 
+  const bool is_afar = argc > 2;
   if (rank == holder) {
     MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
-    for (int waiter = 0; waiter < size; ++waiter) {
+    if (is_afar) MPI_Barrier(MPI_COMM_WORLD);
+    for (int waiter = 0; !is_afar && waiter < size; ++waiter) {
       if (waiter != holder) MPI_Ssend(nullptr, 0, MPI_BYTE, waiter, 0, MPI_COMM_WORLD);
     }
     std::printf("holder %d\n", ::getpid());
     ::sleep(60);
     return 1;
   }
-  MPI_Recv(nullptr, 0, MPI_BYTE, holder, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (is_afar) {
+    std::signal(SIGTERM, SIG_IGN);
+    MPI_Barrier(MPI_COMM_WORLD);
+  } else {
+    MPI_Recv(nullptr, 0, MPI_BYTE, holder, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
   std::printf("pid %d\n", ::getpid());
   const int code = rank == 0   ? MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window)
                    : rank == 2 ? MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window)
