@@ -23,9 +23,35 @@ constexpr Duration yield_time = 3ms;
 constexpr Duration yield_to_nobody = 3us;
 constexpr int most_crowding = 16;
 constexpr std::uint32_t yields_between_full_steps = 32;
+constexpr std::uint32_t yields_between_timings = 16;
 constexpr std::uint32_t pauses_between_yields = 256;
 
 Instant now() noexcept { return std::chrono::steady_clock::now(); }
+
+// A yield to a thread that computes costs that thread's whole time slice, whereas a sleeper is woken at once.
+// So a thread whose yields keep taking that long does without them for a while.
+class Yields {
+ public:
+  [[nodiscard]] bool are_in_doubt() const noexcept { return doubt_ != 0; }
+  [[nodiscard]] bool are_too_dear() const noexcept { return doubt_ >= proof && now() < last_slow_ + respite; }
+
+  void note(Instant start, Instant end) noexcept {
+    const bool is_slow = end - start > slow;
+    doubt_ = std::clamp(doubt_ + (is_slow ? weight_of_slow : -1), 0, 2 * proof);
+    if (is_slow) last_slow_ = end;
+  }
+
+ private:
+  static constexpr Duration slow = 1ms;
+  static constexpr Duration respite = 50ms;
+  static constexpr int weight_of_slow = 8;
+  static constexpr int proof = 2 * weight_of_slow + 1;  // An interrupt or two prove nothing.
+
+  int doubt_ = 0;
+  Instant last_slow_;
+};
+
+constinit thread_local Yields own_yields;
 
 void set(std::atomic<std::uint32_t>* flag, std::uint32_t value) noexcept {
   if (flag != nullptr) flag->store(value);
@@ -103,6 +129,7 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 bool Waiter::yield(Entry& entry, Condition done) {
   for (Instant deadline{};;) {
     for (int i = 0; i < yields_between_clock_reads; ++i) {
+      if (own_yields.are_too_dear()) return false;
       yield_once(entry);
       if (done() || progress_.step(entry)) return true;
     }
@@ -114,14 +141,16 @@ bool Waiter::yield(Entry& entry, Condition done) {
 
 void Waiter::yield_once(Entry& entry) {
   if (++yields_ % yields_between_full_steps == 0) progress_.ask_for_full_step();
-  if (always_crowded_) {
+  if (always_crowded_ && yields_ % yields_between_timings != 0 && !own_yields.are_in_doubt()) {
     entry.outside(::sched_yield);
     return;
   }
   const Instant start = now();
   entry.outside(::sched_yield);
+  const Instant end = now();
+  own_yields.note(start, end);
   // One slow yield may be an interrupt, so it takes two to stop the spinning.
-  crowding_ = std::clamp(crowding_ + (now() - start > yield_to_nobody ? 1 : -1), -1, most_crowding);
+  crowding_ = std::clamp(crowding_ + (end - start > yield_to_nobody ? 1 : -1), -1, most_crowding);
 }
 
 void Waiter::sleep(Entry& entry, Condition done) {

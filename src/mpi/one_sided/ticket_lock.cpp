@@ -17,6 +17,8 @@ constexpr fabric::Span completions_word{offsetof(LockWords, completions), sizeof
 
 // A lock is mostly held for less time than a watch takes.
 constexpr int looks_before_watching = 64;
+// On a shared core, each look may cost somebody else's whole time slice.
+constexpr Duration longest_looking = std::chrono::milliseconds(1);
 
 std::uint64_t weight_of(Hold hold) noexcept { return hold == Hold::exclusive ? one_writer : one_reader; }
 
@@ -59,8 +61,10 @@ void acquire_mapped(Entry& entry, const Target& target, Hold hold) {
   const std::atomic_ref completions(target.lock_words->completions);
   const Turn turn(std::atomic_ref(target.lock_words->requests).fetch_add(weight_of(hold)), hold);
   // The load pairs with the addition in release(): all that earlier holders wrote is visible.
+  if (turn.has_come(completions.load())) return;
+  const Instant deadline = real_clock().now() + longest_looking;
   for (int looks = 1; !turn.has_come(completions.load()); ++looks) {
-    if (looks == looks_before_watching) {
+    if (looks >= looks_before_watching || real_clock().now() > deadline) {
       await_turn(entry, target, turn);
     } else if (!engine().progress(entry)) {
       engine().pause(entry);

@@ -1,0 +1,62 @@
+#include <gtest/gtest.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "fabric/engine.hpp"
+
+using namespace std::chrono_literals;
+
+namespace {
+
+thread_local int slices_given_away = 0;
+
+}  // namespace
+
+// It takes the place of the C library's, to count.
+int sched_yield() noexcept {
+  const auto start = std::chrono::steady_clock::now();
+  const auto result = static_cast<int>(::syscall(SYS_sched_yield));
+  if (std::chrono::steady_clock::now() - start > 1ms) ++slices_given_away;
+  return result;
+}
+
+namespace weft::fabric {
+namespace {
+
+std::jthread start_on(int core, auto body) {
+  return std::jthread([core, body](const std::stop_token& stop) {
+    cpu_set_t only{};
+    CPU_SET(core, &only);
+    EXPECT_EQ(::sched_setaffinity(0, sizeof only, &only), 0);
+    body(stop);
+  });
+}
+
+TEST(AWaiter, SleepsRatherThanYieldToAThreadThatComputes) {
+  constexpr int rounds = 300;
+  const int core = ::sched_getcpu();
+  const std::jthread computer = start_on(core, [](const std::stop_token& stop) {
+    while (!stop.stop_requested()) continue;
+  });
+  for (const bool crowded : {false, true}) {
+    const std::unique_ptr<Engine> engine = Engine::create({.crowded = crowded}).value();
+    int asked = 0;
+    int answered = 0;
+    const std::jthread waiter = start_on(core, [&](const std::stop_token& /*stop*/) {
+      Entry entry = engine->enter();
+      while (++asked <= rounds) engine->wait(entry, [&] { return answered == asked; });
+      EXPECT_LT(slices_given_away, rounds / 2);
+    });
+    while (answered < rounds) {
+      std::this_thread::sleep_for(300us);
+      const Entry entry = engine->enter();
+      answered = asked;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weft::fabric
