@@ -1,5 +1,7 @@
 #include "fabric/progress/helper.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
@@ -27,6 +29,23 @@ int create_thread(pthread_t& thread, void* (*body)(void*), void* argument) noexc
   return problem;
 }
 
+// A thread with a short time slice gets a busy core as soon as it wakes, and no larger a share of it.
+// Linux heeds this from 6.12 on.
+void ask_for_short_slices() noexcept {
+  struct {  // The kernel's sched_attr, which older C libraries lack.
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+      attributes.policy != SCHED_OTHER)
+    return;
+  attributes.runtime = Duration(200us).count();
+  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Helper>> Helper::start(Gate& gate, Progress& progress, Waiter& waiter) {
@@ -41,6 +60,7 @@ Result<std::unique_ptr<Helper>> Helper::start(Gate& gate, Progress& progress, Wa
   ::pthread_sigmask(SIG_SETMASK, &all, &before);
   const auto body = [](void* self) -> void* {
     ::pthread_setname_np(::pthread_self(), "weft-helper");
+    ask_for_short_slices();
     static_cast<Helper*>(self)->run();
     return nullptr;
   };

@@ -224,14 +224,14 @@ bool peek(const RequestList& request, StatusOut status) {
   return true;
 }
 
-void wait_all(const RequestList& given, StatusOut statuses) {
-  const RequestList requests = given;  // A copy that no store to a handle can change stays in registers.
+void wait_all(const RequestList& requests, StatusOut statuses) {
+  const RequestList list = requests;  // A copy that no store to a handle can change stays in registers.
   Entry entry = engine().enter();
   engine().flush();
-  for (std::size_t index = 0; index < requests.size(); ++index) std::ignore = request_at(requests, index);
-  Harvest harvest(requests, statuses);
-  for (std::size_t index = 0; index < requests.size(); ++index) {
-    Request* request = active_at(requests, index);
+  for (std::size_t index = 0; index < list.size(); ++index) std::ignore = request_at(list, index);
+  Harvest harvest(list, statuses);
+  for (std::size_t index = 0; index < list.size(); ++index) {
+    Request* request = active_at(list, index);
     if (request != nullptr && !request->is_done()) {
       if (harvest.has_seen_death()) {
         harvest.leave_pending();
