@@ -4,13 +4,15 @@
 
 #include <algorithm>
 
+#include "mpi/common/immortal.hpp"
+
 namespace weft::mpi::collective {
 
 // Guarded by the engine. It is never freed, since the helper thread may still run while the process exits.
 template <class Operation>
 Pool<Call::Transfer<Operation>>& Call::pool() {
-  static auto* const pool = new Pool<Transfer<Operation>>;
-  return *pool;
+  static constinit Immortal<Pool<Transfer<Operation>>> pool;
+  return pool.value;
 }
 
 void Call::run(const Task& task) {

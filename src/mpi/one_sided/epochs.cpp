@@ -133,6 +133,16 @@ void forget_lock(Epochs& epochs, Target& target) noexcept {
   return std::nullopt;
 }
 
+// `prepare` may wait, so other threads see the epoch as changing meanwhile. If it raises, none is open.
+void open_access(Epochs& epochs, Epoch epoch, FunctionRef<void()> prepare) {
+  require_no_access(epochs);
+  Epoch reached = Epoch::none;
+  const Finally settle([&] { set(epochs.access, reached); });
+  set(epochs.access, Epoch::changing);
+  prepare();
+  reached = epoch;
+}
+
 }  // namespace
 
 void require_no_epoch(Window& window) {
@@ -196,16 +206,13 @@ void begin_access(const Group& targets, Assertions assertions, Window& window) {
   std::vector<int> ranks = ranks_of(targets, window);
   Entry entry = engine().enter();
   Epochs& epochs = window.epochs();
-  require_no_access(epochs);
-  Epoch reached = Epoch::none;
-  const Finally settle([&] { set(epochs.access, reached); });
-  set(epochs.access, Epoch::changing);
-  if (!assertions.no_check()) {
-    for (const int rank : ranks) await(entry, rank, Signal::posted, window.comm());
-  }
-  for (const int rank : ranks) set(window.targets()[rank].hold, Hold::started);
-  epochs.started = std::move(ranks);
-  reached = Epoch::start;
+  open_access(epochs, Epoch::start, [&] {
+    if (!assertions.no_check()) {
+      for (const int rank : ranks) await(entry, rank, Signal::posted, window.comm());
+    }
+    for (const int rank : ranks) set(window.targets()[rank].hold, Hold::started);
+    epochs.started = std::move(ranks);
+  });
 }
 
 void end_access(Window& window) {
@@ -268,16 +275,13 @@ void unlock(int rank, Window& window) {
 void lock_all(Assertions assertions, Window& window) {
   Entry entry = engine().enter();
   Epochs& epochs = window.epochs();
-  require_no_access(epochs);
-  Epoch reached = Epoch::none;
-  const Finally settle([&] { set(epochs.access, reached); });
-  set(epochs.access, Epoch::changing);
-  epochs.skips_locks = assertions.no_check();
-  // One by one, in the same order on every rank: fair locks that were taken at once could deadlock.
-  if (!epochs.skips_locks) {
-    for (const Target& target : window.targets()) acquire(entry, target, Hold::shared);
-  }
-  reached = Epoch::lock_all;
+  open_access(epochs, Epoch::lock_all, [&] {
+    epochs.skips_locks = assertions.no_check();
+    // One by one, in the same order on every rank: fair locks that were taken at once could deadlock.
+    if (!epochs.skips_locks) {
+      for (const Target& target : window.targets()) acquire(entry, target, Hold::shared);
+    }
+  });
 }
 
 void unlock_all(Window& window) {
