@@ -76,6 +76,10 @@ Receiver* Greeter::introduce(const Greeted& greeted, int socket, Connection& con
   return receiver;
 }
 
+void Greeter::welcome(const Greeted& greeted) {
+  if (!greeted.we_dialled) say(greeted.socket.get(), Handshake::verdict(true));
+}
+
 void Greeter::on_ready(int fd) {
   const auto found = std::ranges::find(visits_, fd, [](const Visit& visit) { return visit.socket.get(); });
   if (found == visits_.end()) {

@@ -39,6 +39,8 @@ class Greeter final : Watcher, Pinned {
 
   /// Asks the owner whether it wants the connection, and tells a dialler the verdict.
   [[nodiscard]] Receiver* introduce(const Greeted& greeted, int socket, Connection& connection) const;
+  /// In place of that, for a socket that is to carry no link: tells a dialler that it is welcome.
+  static void welcome(const Greeted& greeted);
 
  private:
   struct Visit {

@@ -11,7 +11,7 @@ using Nonce = std::array<std::byte, 16>;
 }  // namespace
 
 Handshake::Handshake(const Context& context, const Capabilities& ours, std::optional<EngineId> dialled)
-    : key_(context.key),
+    : key_(dialled ? context.owner.key_of(*dialled).value_or(context.key) : context.key),
       remote_(dialled.value_or(EngineId{})),
       capabilities_(ours),
       we_dialled_(dialled.has_value()) {

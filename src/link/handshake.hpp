@@ -6,7 +6,8 @@
 
 namespace weft::link {
 
-/// Two engines prove to each other that they hold the key, and agree on capabilities. No I/O happens here.
+/// Two engines prove to each other that they hold the listener's key, and agree on capabilities.
+/// No I/O happens here.
 ///
 ///     dialler                         listener
 ///     hello (ids, nonce, record)  ->

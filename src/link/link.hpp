@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "base/bytes.hpp"
@@ -121,6 +122,10 @@ class Owner {
 
   /// The code is `try_again` if the other end turned us down or was too busy.
   virtual void on_dial_failed(EngineId remote, Error cause) = 0;
+
+  /// The key of an engine that holds another than ours, as one of another job does. A dialler proves that
+  /// one.
+  [[nodiscard]] virtual std::optional<Key> key_of(EngineId /*remote*/) const { return std::nullopt; }
 };
 
 /// What a link is given at birth. The references outlive it.
