@@ -21,7 +21,8 @@ enum class Kind : std::uint16_t {
   table,         ///< From the launcher: every rank's part.
   leave,
   abort,
-  death,  ///< From the launcher, after the table: a rank that has ended without leaving.
+  death,       ///< From the launcher, after the table: a rank that has ended without leaving.
+  lost_touch,  ///< From a rank: another that it cannot reach.
 };
 
 struct FrameHeader {

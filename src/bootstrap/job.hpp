@@ -22,6 +22,10 @@ struct Place {
   int program = 0;       ///< Which of the launcher's `A : B` programs this is.
   bool crowded = false;  ///< The job's ranks on this host outnumber the cores that they may use.
   Key key{};
+  bool survives = false;     ///< The job goes on after a rank's death.
+  bool spans_hosts = false;  ///< Some ranks may be on other hosts, so loopback is not enough.
+  int local_rank = 0;        ///< Among the job's ranks on this host.
+  int local_size = 1;
 };
 
 /// Why a rank ends its whole job.
@@ -49,6 +53,10 @@ class Job : Pinned {
                                               const std::function<void(int rank)>& /*on_death*/) {
     return {};
   }
+
+  /// In a job that survives deaths: no link reaches `rank` any more. Unless it has left, or another rank has
+  /// given up on this one first, the launcher kills it and announces its death as usual.
+  virtual void give_up_on(int /*rank*/) noexcept {}
 
   /// `names` is a run of null-ended names. The rank keeps the returned word at one more than the offset of
   /// the call that it is in, or at zero, and the launcher reads it after a crash. It outlives the job.

@@ -71,6 +71,8 @@ class LaunchedJob final : public Job, Watcher {
     return page_->current;
   }
 
+  void give_up_on(int rank) noexcept override { send(Kind::lost_touch, bytes_of<std::int32_t>(rank)); }
+
   void leave() noexcept override {
     // A forked child that runs the rank's exit handlers does not speak for the rank.
     if (::getpid() == process_) send(Kind::leave, {});

@@ -19,7 +19,9 @@ Result<int> decode_hello(Bytes body) {
 Blob encode_place(const Place& place) {
   WireWriter out;
   out.put<std::int32_t>(place.rank).put<std::int32_t>(place.size).put<std::int32_t>(place.program);
-  return out.put<std::uint8_t>(place.crowded ? 1 : 0).put(place.key).take();
+  out.put<std::uint8_t>(place.crowded ? 1 : 0).put(place.key);
+  out.put<std::uint8_t>(place.survives ? 1 : 0).put<std::uint8_t>(place.spans_hosts ? 1 : 0);
+  return out.put<std::int32_t>(place.local_rank).put<std::int32_t>(place.local_size).take();
 }
 
 Result<Place> decode_place(Bytes body) {
@@ -28,7 +30,11 @@ Result<Place> decode_place(Bytes body) {
                     .size = in.get<std::int32_t>(),
                     .program = in.get<std::int32_t>(),
                     .crowded = in.get<std::uint8_t>() != 0,
-                    .key = in.get<Key>()};
+                    .key = in.get<Key>(),
+                    .survives = in.get<std::uint8_t>() != 0,
+                    .spans_hosts = in.get<std::uint8_t>() != 0,
+                    .local_rank = in.get<std::int32_t>(),
+                    .local_size = in.get<std::int32_t>()};
   if (!in.ok() || place.rank < 0 || place.rank >= place.size || place.program < 0)
     return malformed("welcome");
   return place;

@@ -178,6 +178,8 @@ constexpr std::array options{
            [](Draft& d, Values v) { return assign(d.request().input_rank, parse_input_rank(v[0])); }},
     Option{"--timeout", "SECONDS", "End the job after this long (default MPIEXEC_TIMEOUT)",
            [](Draft& d, Values v) { return assign(d.request().timeout, parse_timeout(v[0])); }},
+    Option{"--survive", "", "Let the job go on after a rank or a host has died",
+           [](Draft& d, Values) { return assign(d.request().survives, true); }},
     Option{"--links", "LINK,...", "The links that may be used; sets WEFT_LINKS",
            [](Draft& d, Values v) { return set_variable(d.all, "WEFT_LINKS", v[0]); }},
     Option{"--pretend-hosts", "HOSTS", "For tests: split the ranks over hosts that share no memory",

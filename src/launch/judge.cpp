@@ -76,9 +76,26 @@ void Judge::blame_for_ending(int rank, Ending ending, std::string_view call) {
   std::string what = ending.describe();
   if (!call.empty()) what += fmt::format(" in {}", call);
   if (ending.how != Ending::How::killed) what += " without calling MPI_Finalize";
+  if (ranks_[rank].stage == Stage::inside &&
+      survives(1, {std::max(ending.status(), 1), fmt::format("rank {} {}", rank, what)})) {
+    ranks_[rank].stage = Stage::excused;
+    return;
+  }
   const bool known = ending.how != Ending::How::unknown;
   blame(rank, std::max(ending.status(), 1), what, known ? Evidence::firm : Evidence::vague,
         known ? last_words : wait_for_cause);
+}
+
+bool Judge::survives(int deaths, Verdict otherwise) {
+  if (!mourn_ || closed_ || deadline_) return false;
+  deaths_ += deaths;
+  if (deaths_ < std::ssize(ranks_)) {
+    mourn_(otherwise.message);
+  } else {
+    otherwise.message += ", and no rank is left";
+    record(std::move(otherwise), Evidence::firm, last_words);
+  }
+  return true;
 }
 
 void Judge::blame_if_absent(int rank) {

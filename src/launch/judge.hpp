@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -29,6 +30,9 @@ class Judge {
   static constexpr int timed_out_status = 124;
 
   Judge(int ranks, const Clock& clock) : clock_(clock), ranks_(ranks) {}
+
+  /// From here on a rank that dies inside the job is only shown to `mourn`, unless no rank is left after it.
+  void allow_deaths(std::function<void(std::string_view what)> mourn) { mourn_ = std::move(mourn); }
 
   /// A wrapper may run several MPI programs in turn, so a rank may join again after it has left.
   void joined(int rank, bool wrapped);
@@ -61,12 +65,16 @@ class Judge {
 
   void blame(int rank, int status, std::string_view what, Evidence evidence, std::optional<Duration> wait);
   void blame_for_ending(int rank, Ending ending, std::string_view call);
+  /// Returns whether the job goes on without these ranks.
+  bool survives(int deaths, Verdict otherwise);
   void blame_if_absent(int rank);
   void record(Verdict verdict, Evidence evidence, std::optional<Duration> wait);
   void end_within(Duration wait);
 
   const Clock& clock_;
   std::vector<Rank> ranks_;
+  std::function<void(std::string_view what)> mourn_;
+  int deaths_ = 0;
   int most_joins_ = 0;
   int signal_ = 0;
   Verdict verdict_;

@@ -138,11 +138,15 @@ Result<Verdict> Launch::run() {
 }
 
 Result<> Launch::start_ranks(Supervisor& supervisor, const Input& input) {
-  bootstrap::Place place{
-      .size = request_.size(), .crowded = placement_.is_crowded(), .key = make_random<Key>()};
+  bootstrap::Place place{.size = request_.size(),
+                         .crowded = placement_.is_crowded(),
+                         .key = make_random<Key>(),
+                         .survives = request_.survives,
+                         .local_size = request_.size()};
   for (Program& program : request_.programs) {
     program.environment.set("WEFT_JOB", supervisor.job_name());
     for (const int end = place.rank + program.ranks; place.rank < end; ++place.rank) {
+      place.local_rank = place.rank;
       auto child = start_rank(place, input);
       if (!child) return Failure(child.error());
       supervisor.add(place, std::move(*child));

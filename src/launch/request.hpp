@@ -29,6 +29,7 @@ struct Request {
   int input_rank = 0;  ///< Who reads standard input, or no_rank.
   bool tag_output = false;
   bool report_bindings = false;
+  bool survives = false;  ///< The job goes on after a death.
   std::optional<Duration> timeout;
 
   [[nodiscard]] int size() const noexcept {

@@ -175,7 +175,7 @@ void Supervisor::on_wrapped_process_end(int rank, Ending ending) {
 
 void Supervisor::lose_member(Rank& rank) {
   // The first death says it all, and the rest would cost the square of the job's size.
-  if (rank.member && !rank.has_left && !std::exchange(has_announced_death_, true)) {
+  if (rank.member && !rank.has_left && (rank.place.survives || !std::exchange(has_announced_death_, true))) {
     switchboard_.announce_death(rank.place.rank);
   }
   rank.member.reset();
@@ -198,6 +198,18 @@ std::optional<bootstrap::Place> Supervisor::on_hello(int rank, pid_t pid) {
   record.has_left = false;
   judge_.joined(rank, record.wrapped.has_value());
   return record.place;
+}
+
+void Supervisor::on_exchanged() {
+  if (!ranks_.front().place.survives) return;
+  judge_.allow_deaths([](std::string_view what) { Log().warning(fmt::format("{}; the job goes on", what)); });
+}
+
+void Supervisor::on_lost_touch(int rank, int with) {
+  Rank& lost = ranks_[with];
+  if (ranks_[rank].is_given_up || lost.has_left || lost.member.value_or(0) <= 0) return;
+  lost.is_given_up = true;
+  ::kill(*lost.member, SIGKILL);
 }
 
 void Supervisor::on_leave(int rank) {

@@ -35,10 +35,13 @@ class Supervisor final : Watcher, Switchboard::Listener, Pinned {
     std::optional<WrappedProcess> wrapped;
     std::optional<pid_t> member;  // The process that has joined as this rank, while it lives.
     bool has_left = false;
+    bool is_given_up = false;
   };
 
   void on_ready(int fd) override;
   std::optional<bootstrap::Place> on_hello(int rank, pid_t pid) override;
+  void on_exchanged() override;
+  void on_lost_touch(int rank, int with) override;
   void on_leave(int rank) override;
   void on_abort(int rank, const bootstrap::Abort& cause) override { judge_.aborted(rank, cause); }
   void on_hang_up(int rank) override;

@@ -103,6 +103,10 @@ Result<> Switchboard::hear(int rank, Frame& frame) {
   switch (frame.kind) {
     case Kind::contribution:
       return contribute(rank, std::move(frame.body));
+    case Kind::lost_touch:
+      if (const auto with = WireReader(frame.body).get_or<std::uint32_t>(-1); with < lines_.size())
+        listener_.on_lost_touch(rank, static_cast<int>(with));
+      return {};
     case Kind::leave:
       listener_.on_leave(rank);
       return {};
@@ -129,6 +133,7 @@ Result<> Switchboard::contribute(int rank, Blob part) {
     line.has_table = true;
     tell(line, Kind::table, table);
   }
+  listener_.on_exchanged();
   return {};
 }
 

@@ -17,6 +17,8 @@ class Switchboard final : Watcher, Pinned {
     virtual ~Listener() = default;
     /// The process `pid` wants to be this rank. Returns its place, or nothing if the rank is taken.
     virtual std::optional<bootstrap::Place> on_hello(int rank, pid_t pid) = 0;
+    virtual void on_exchanged() = 0;
+    virtual void on_lost_touch(int rank, int with) = 0;
     virtual void on_leave(int rank) = 0;
     virtual void on_abort(int rank, const bootstrap::Abort& cause) = 0;
     /// This is not a death: the process may have called exec.

@@ -13,6 +13,8 @@ weft_test(launch
   USES weft_cli weft_test_jobs)
 add_dependencies(launch_test actor)
 
+weft_test(hosts TIMEOUT 120 SOURCES hosts/fixture_test.cpp USES weft_test_hosts weft_test_jobs)
+
 # MPI programs as users have them: built against Debian's own MPICH and Open MPI, and against our header.
 add_executable(actor_standard actor/mpi_steps.cpp)
 target_link_libraries(actor_standard PRIVATE actor_main mpi_abi)
