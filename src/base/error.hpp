@@ -23,6 +23,7 @@ enum class Errc : std::uint8_t {
   system,        ///< A system call failed.
   stale_key,     ///< The peer has no such region, or no longer.
   out_of_range,  ///< The access does not lie inside the region.
+  revoked,       ///< Its context was revoked before it had any effect.
 };
 
 struct Error {

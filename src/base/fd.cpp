@@ -1,5 +1,6 @@
 #include "base/fd.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -14,6 +15,9 @@ void Fd::reset(int number) noexcept {
     errno = saved;
   }
   number_ = number;
+  if (number < 0 || number > STDERR_FILENO) return;
+  Fd low;
+  low.number_ = std::exchange(number_, ::fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 }
 
 bool is_readable(int fd) noexcept {

@@ -4,11 +4,12 @@
 
 namespace weft {
 
-/// Owns a file descriptor.
+/// Owns a file descriptor. If the program has closed a standard stream, the kernel gives out its number, and
+/// the program's output would land in our socket. So such a descriptor is moved up.
 class Fd {
  public:
   Fd() = default;
-  explicit Fd(int number) noexcept : number_(number) {}
+  explicit Fd(int number) noexcept { reset(number); }
   Fd(Fd&& other) noexcept : number_(other.release()) {}
   Fd& operator=(Fd&& other) noexcept {
     reset(other.release());

@@ -61,6 +61,27 @@ Result<> parse_eager_budget(std::string_view value, Settings& into) {
   return parse_size(value).map([&](std::size_t size) { into.eager_budget = size; });
 }
 
+Result<> parse_ports(std::string_view value, Settings& into) {
+  const std::vector<std::string_view> ends =
+      split(value, value.find(':') == std::string_view::npos ? '-' : ':');
+  const std::uint16_t first = to_number<std::uint16_t>(tidy(ends.front())).value_or(0);
+  const std::uint16_t last = to_number<std::uint16_t>(tidy(ends.back())).value_or(0);
+  if (ends.size() > 2 || first == 0 || last < first)
+    return fail(Errc::invalid, "expected a range of ports from 1 to 65535, such as 50000-50100");
+  into.ports = {first, last};
+  return {};
+}
+
+Result<> parse_host_timeout(std::string_view value, Settings& into) {
+  std::string text = tidy(value);
+  if (text.ends_with('s')) text.pop_back();
+  const std::chrono::duration<double> seconds(to_number<double>(tidy(text)).value_or(0));
+  if (const bool is_sensible = seconds.count() >= 0.1 && seconds.count() <= 86'400; !is_sensible)
+    return fail(Errc::invalid, "expected a number of seconds from 0.1 to 86400, such as 15");
+  into.host_timeout = std::chrono::duration_cast<Duration>(seconds);
+  return {};
+}
+
 template <std::string Settings::* field>
 Result<> parse_text(std::string_view value, Settings& into) {
   into.*field = value;
@@ -75,6 +96,12 @@ constexpr std::array table{
             "What is written to standard error. At info, each connection names its link.", parse_log},
     Setting{"WEFT_EAGER_BUDGET", "size", "16M",
             "How much data a process holds for messages that it has not asked for yet.", parse_eager_budget},
+    Setting{
+        "WEFT_PORTS", "range such as 50000-50100", "",
+        "The TCP ports to listen on: one for each rank of a host, and one for its launcher. Otherwise any.",
+        parse_ports},
+    Setting{"WEFT_HOST_TIMEOUT", "seconds", "15", "How long a host may stay silent before it counts as gone.",
+            parse_host_timeout},
     Setting{"WEFT_KEY_FILE", "path", "~/.config/weft/key",
             "The key that processes outside one job prove to each other. It is made on first use.",
             parse_text<&Settings::key_file>},

@@ -5,8 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/net/port_range.hpp"
 
 namespace weft {
 
@@ -15,6 +17,8 @@ struct Settings {
   std::vector<std::string> links;
   LogLevel log = LogLevel::warning;
   std::size_t eager_budget = 0;
+  net::PortRange ports;
+  Duration host_timeout = std::chrono::seconds(15);
   std::string key_file;
   std::string pretend_host;
   std::string c_compiler;

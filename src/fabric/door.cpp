@@ -13,7 +13,7 @@
 namespace weft::fabric {
 namespace {
 
-using link::tcp::Endpoint;
+using net::Endpoint;
 
 struct Site {
   std::string host;  // As in the URL, with any brackets.
@@ -32,7 +32,7 @@ Result<Site> find_site(std::string_view url) {
     return fail(Errc::invalid,
                 fmt::format("'{}' is not an address such as tcp://host:7000 or tcp://[::1]:7000", url));
   }
-  return link::tcp::resolve(name, *port).map([&](std::vector<Endpoint> endpoints) {
+  return net::resolve(name, *port).map([&](std::vector<Endpoint> endpoints) {
     return Site{std::string(host), std::move(endpoints)};
   });
 }
@@ -77,7 +77,7 @@ Result<std::string> open_door(std::string_view url, std::vector<LinkMaker>& link
   if (!site) return Failure(site.error());
   // Only the first: were it taken, callers would reach whoever has it, and never us at the next.
   Endpoint endpoint = site->endpoints.front();
-  Result<Fd> listener = link::tcp::listen_on(endpoint, true);
+  Result<Fd> listener = net::listen_on(endpoint, true);
   if (!listener) return Failure(listener.error());
   const auto card = [address = std::move(address)] { return WireWriter().put_raw(address()).take(); };
   serve({std::move(*listener), endpoint, card}, links);
@@ -100,7 +100,7 @@ Result<Address> ask_at_door(std::string_view url, const UserKey& key, Duration l
                               "the copy in WEFT_KEY_FILE",
                               url, key.path));
     }
-    failures += fmt::format(" ({}: {})", link::tcp::describe(endpoint), address.error().message);
+    failures += fmt::format(" ({}: {})", net::describe(endpoint), address.error().message);
   }
   return fail(Errc::unreachable, fmt::format("{} cannot be reached{}", url, failures));
 }

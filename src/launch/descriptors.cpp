@@ -12,8 +12,9 @@
 namespace weft::launch {
 
 Result<> reserve_descriptors(int ranks, int cpus) {
-  Fd filler(::open("/dev/null", O_RDWR));
-  while (filler && filler.get() <= STDERR_FILENO) filler.reset(::dup(filler.release()));
+  int filler = ::open("/dev/null", O_RDWR);
+  while (filler >= 0 && filler <= STDERR_FILENO) filler = ::dup(filler);
+  Fd(filler).reset();
 
   // A rank costs us two streams, a lifeline and a socket, and with a wrapper a pidfd and another lifeline.
   const rlim_t least = 16 + (5 * static_cast<rlim_t>(ranks));

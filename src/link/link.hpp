@@ -151,6 +151,10 @@ class Link : Pinned {
   /// On success, exactly one of Owner::on_connection() and Owner::on_dial_failed() follows.
   [[nodiscard]] virtual Result<> dial(EngineId remote, Bytes address) = 0;
 
+  /// The engine has closed and may never turn the link again, so callers must be refused and not left
+  /// waiting.
+  virtual void stop_listening() noexcept {}
+
   /// Opens memory to peers' native accesses. Returns the key for that, or zero if the link will not.
   [[nodiscard]] virtual std::uint64_t register_memory(MutableBytes /*memory*/, bool /*is_writable*/) {
     return 0;

@@ -52,6 +52,25 @@ TEST(Settings, ABadSizeIsNamedWithAnExample) {
   }
 }
 
+TEST(Settings, PortsAreARangeOrOnePort) {
+  for (const char* entry : {"WEFT_PORTS=5000-5010", "WEFT_PORTS=5000:5010", "WEFT_PORTS= 5000 - 5010"}) {
+    EXPECT_EQ(read({entry}).value().ports.first, 5000);
+    EXPECT_EQ(read({entry}).value().ports.last, 5010);
+  }
+  EXPECT_EQ(read({"WEFT_PORTS=65535"}).value().ports.first, 65535);
+  for (const char* entry :
+       {"WEFT_PORTS=0-5", "WEFT_PORTS=9-8", "WEFT_PORTS=1-65536", "WEFT_PORTS=1-2-3", "WEFT_PORTS=5-"})
+    EXPECT_TRUE(mentions(read({entry}).error().message, {entry, "50000-50100"}));
+}
+
+TEST(Settings, TheHostTimeoutIsInSeconds) {
+  EXPECT_EQ(read({}).value().host_timeout, Settings().host_timeout);
+  EXPECT_EQ(read({"WEFT_HOST_TIMEOUT=0.5 s"}).value().host_timeout, std::chrono::milliseconds(500));
+  for (const char* entry :
+       {"WEFT_HOST_TIMEOUT=0", "WEFT_HOST_TIMEOUT=nan", "WEFT_HOST_TIMEOUT=5m", "WEFT_HOST_TIMEOUT=1e99"})
+    EXPECT_TRUE(mentions(read({entry}).error().message, {entry, "seconds"}));
+}
+
 TEST(Settings, ABadChoiceIsNamedWithTheValidOnes) {
   EXPECT_TRUE(
       mentions(read({"WEFT_LINKS=shm,udp"}).error().message, {"WEFT_LINKS=shm,udp", "'udp'", "shm", "tcp"}));

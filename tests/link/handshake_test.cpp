@@ -4,10 +4,10 @@
 #include <gtest/gtest.h>
 #include <sys/socket.h>
 
+#include "base/net/socket.hpp"
 #include "base/unix_socket.hpp"
 #include "link/rig.hpp"
 #include "link/tcp/inquiry.hpp"
-#include "link/tcp/socket.hpp"
 #include "link/tcp/tcp_link.hpp"
 
 namespace weft::link {
@@ -131,7 +131,7 @@ class Stranger : public testing::TestWithParam<std::string> {
     if (GetParam() == "shm") {
       return connect_unix(fmt::format("weft/shm/{:016x}", static_cast<std::uint64_t>(station.id))).value();
     }
-    return tcp::start_connecting(load<tcp::Endpoint>(station.link->address().data())).value();
+    return net::start_connecting(load<net::Endpoint>(station.link->address().data())).value();
   }
   void say(const Fd& socket, Bytes bytes) {
     rig.until(
@@ -217,8 +217,8 @@ TEST(Tcp, ALinkWithNoUsableAddressSaysWhy) {
 }
 
 TEST(Inquiry, GivesUpOnAListenerThatSaysNothing) {
-  tcp::Endpoint endpoint = tcp::parse_ip("127.0.0.1").value();
-  const Fd listener = tcp::listen_on(endpoint).value();
+  net::Endpoint endpoint = net::parse_ip("127.0.0.1").value();
+  const Fd listener = net::listen_on(endpoint).value();
   const Result<Blob> card = tcp::inquire(endpoint, {}, std::chrono::milliseconds(20));
   ASSERT_FALSE(card);
   EXPECT_EQ(card.error().message, "it does not answer");

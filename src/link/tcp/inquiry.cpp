@@ -23,7 +23,7 @@ struct Inquirer final : Owner, Greeter::Host {
 
 }  // namespace
 
-Result<Blob> inquire(const Endpoint& endpoint, const Key& key, Duration limit) {
+Result<Blob> inquire(const net::Endpoint& endpoint, const Key& key, Duration limit) {
   Result<Poller> poller = Poller::open();
   if (!poller) return Failure(poller.error());
   Inquirer inquirer;

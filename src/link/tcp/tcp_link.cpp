@@ -4,13 +4,15 @@
 
 #include <map>
 
+#include "base/net/socket.hpp"
 #include "link/greeter.hpp"
-#include "link/tcp/socket.hpp"
 #include "link/tcp/tcp_connection.hpp"
 
 namespace weft::link {
 namespace tcp {
 namespace {
+
+using net::Endpoint;
 
 // Reading a socket is faster than asking epoll and then reading it, but only for a few sockets.
 constexpr std::size_t most_read_directly = 2;
@@ -32,7 +34,7 @@ class TcpLink final : public Link, Greeter::Host {
   }
 
   Result<> listen(const std::string& ip) {
-    Result<Endpoint> endpoint = parse_ip(ip);
+    Result<Endpoint> endpoint = net::parse_ip(ip);
     if (!endpoint) return Failure(endpoint.error());
     return listen_on(*endpoint)
         .and_then([&](Fd listener) { return greeter_.listen(std::move(listener)); })

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/net/socket.hpp"
 #include "link/link.hpp"
-#include "link/tcp/socket.hpp"
 
 namespace weft::link {
 
@@ -21,7 +21,7 @@ namespace weft::link {
 /// Where strangers find an engine.
 struct TcpDoor {
   Fd listener;
-  tcp::Endpoint endpoint;
+  net::Endpoint endpoint;
   std::function<Blob()> card;
   bool carries_traffic;  ///< Otherwise it only answers inquiries.
 };

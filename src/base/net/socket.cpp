@@ -1,4 +1,4 @@
-#include "link/tcp/socket.hpp"
+#include "base/net/socket.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -6,12 +6,16 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <memory>
 
-namespace weft::link::tcp {
+#include "base/bytes.hpp"
+
+namespace weft::net {
 namespace {
 
 int family_of(const Endpoint& endpoint) noexcept { return endpoint.version == 4 ? AF_INET : AF_INET6; }
@@ -58,16 +62,28 @@ Result<std::vector<Endpoint>> resolve(const std::string& host, std::uint16_t por
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(first, ::freeaddrinfo);
   std::vector<Endpoint> endpoints;
   for (const addrinfo* found = first; found != nullptr; found = found->ai_next) {
-    Endpoint& endpoint = endpoints.emplace_back(Endpoint{.version = 6, .port = port});
-    const auto* address = reinterpret_cast<const std::byte*>(found->ai_addr);
-    if (found->ai_family == AF_INET) {
-      endpoint.version = 4;
-      std::memcpy(endpoint.ip.data(), address + offsetof(sockaddr_in, sin_addr), sizeof(in_addr));
-    } else {
-      std::memcpy(endpoint.ip.data(), address + offsetof(sockaddr_in6, sin6_addr), sizeof(in6_addr));
-    }
+    if (const std::optional<Endpoint> endpoint = endpoint_of(found->ai_addr))
+      endpoints.push_back({endpoint->ip, endpoint->version, port});
   }
   return endpoints;
+}
+
+std::optional<Endpoint> endpoint_of(const sockaddr* address) noexcept {
+  if (address == nullptr || (address->sa_family != AF_INET && address->sa_family != AF_INET6))
+    return std::nullopt;
+  const auto* bytes = reinterpret_cast<const std::byte*>(address);
+  if (address->sa_family == AF_INET) {
+    const auto v4 = load<sockaddr_in>(bytes);
+    Endpoint endpoint{.version = 4, .port = ntohs(v4.sin_port)};
+    std::memcpy(endpoint.ip.data(), &v4.sin_addr, sizeof v4.sin_addr);
+    return endpoint;
+  }
+  const auto v6 = load<sockaddr_in6>(bytes);
+  // That is how a socket for both versions names a caller by IPv4.
+  const bool is_mapped = IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr);
+  Endpoint endpoint{.version = static_cast<std::uint16_t>(is_mapped ? 4 : 6), .port = ntohs(v6.sin6_port)};
+  std::ranges::copy(std::span(v6.sin6_addr.s6_addr).last(is_mapped ? 4 : 16), endpoint.ip.begin());
+  return endpoint;
 }
 
 std::string describe(const Endpoint& endpoint) {
@@ -85,12 +101,42 @@ Result<Fd> listen_on(Endpoint& endpoint, bool is_reusable) {
   // A server that restarts must not have to wait until its old connections have timed out.
   const int yes = 1;
   if (socket && is_reusable) ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  const int no = 0;
+  if (socket && endpoint.version == 6) ::setsockopt(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
   if (!socket || ::bind(socket.get(), &address.any, size) != 0 || ::listen(socket.get(), SOMAXCONN) != 0 ||
       ::getsockname(socket.get(), &address.any, &size) != 0) {
-    return fail_errno(attempt);
+    const bool is_taken = errno == EADDRINUSE;
+    return fail(is_taken ? Errc::try_again : Errc::system, fail_errno(attempt).value().message);
   }
   endpoint.port = ntohs(endpoint.version == 4 ? address.v4.sin_port : address.v6.sin6_port);
   return socket;
+}
+
+Result<Listener> listen_everywhere(PortRange ports) {
+  const unsigned count = ports.last - ports.first + 1;
+  // Were all to start at the first, the ranks of a host would each try every port of those before them.
+  const unsigned start = static_cast<unsigned>(::getpid());
+  for (unsigned tried = 0; tried < count; ++tried) {
+    Endpoint endpoint{.version = 6,
+                      .port = static_cast<std::uint16_t>(ports.first + (start + tried) % count)};
+    Result<Fd> socket = listen_on(endpoint, true);
+    if (!socket && socket.error().code != Errc::try_again) {
+      endpoint.version = 4;
+      socket = listen_on(endpoint, true);
+    }
+    if (socket) return Listener{std::move(*socket), endpoint.port};
+    if (socket.error().code != Errc::try_again || ports.first == 0) return Failure(socket.error());
+  }
+  return fail(Errc::invalid,
+              fmt::format("every port of WEFT_PORTS={}-{} is taken. A host needs one for each of "
+                          "its ranks, and one for the launcher",
+                          ports.first, ports.last));
+}
+
+std::optional<Endpoint> far_end_of(int socket) noexcept {
+  SocketAddress address(Endpoint{});
+  socklen_t size = sizeof address;
+  return ::getpeername(socket, &address.any, &size) == 0 ? endpoint_of(&address.any) : std::nullopt;
 }
 
 Result<Fd> start_connecting(const Endpoint& endpoint) {
@@ -103,4 +149,4 @@ Result<Fd> start_connecting(const Endpoint& endpoint) {
   return socket;
 }
 
-}  // namespace weft::link::tcp
+}  // namespace weft::net
