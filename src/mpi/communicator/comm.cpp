@@ -1,5 +1,6 @@
 #include "mpi/communicator/comm.hpp"
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 
@@ -32,12 +33,17 @@ Comm::Comm(Context context, const Group& group, std::shared_ptr<const Topology> 
   set_members(context, group);
 }
 
+Comm::Comm(Context context, const Group& local, const Group& remote) noexcept
+    : ErrorSubject(object_kind), remote_(remote) {
+  set_members(context, local);
+}
+
 void Comm::set_members(Context context, const Group& group) noexcept {
   context_ = context;
   rank_ = group.rank();
   size_ = group.size();
-  peers_ = group.members();
   group_ = group;
+  peers_ = peer_group().members();
 }
 
 std::string Comm::name() const {
@@ -73,8 +79,19 @@ void Comm::set_hints(const Info& info) {
 
 Likeness compare(const Comm& first, const Comm& second) {
   if (&first == &second) return Likeness::identical;
-  const Likeness groups = compare(first.group(), second.group());
-  return groups == Likeness::identical ? Likeness::congruent : groups;
+  if (first.is_inter() != second.is_inter()) return Likeness::unequal;
+  return std::max({Likeness::congruent, compare(first.group(), second.group()),
+                   compare(first.peer_group(), second.peer_group())});
+}
+
+const Comm& check_inter(const Comm& comm, std::string_view name) {
+  if (!comm.is_inter()) reject(ErrorClass::comm, name, "an intracommunicator", "this call needs two groups");
+  return comm;
+}
+
+const Comm& check_intra(const Comm& comm, std::string_view name) {
+  if (comm.is_inter()) reject(ErrorClass::comm, name, "an intercommunicator", "this call needs one group");
+  return comm;
 }
 
 void free_comm(Comm& comm) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -17,9 +18,15 @@ namespace weft::mpi {
 class Info;
 struct Topology;
 
-/// Keeps one communicator's messages from all others. Its lowest rank makes it, and it is never reused.
-/// It is even: the odd number after it is for the communicator's collectives.
+/// Keeps one communicator's messages from all others. One of its ranks makes it, and it is never reused.
+/// Both sides of an intercommunicator have the same.
 enum class Context : std::uint64_t {};
+
+/// A communicator owns this many of the fabric's contexts, from its own on: one for each Channel.
+inline constexpr std::uint64_t context_stride = 8;
+
+/// The kinds of traffic on one communicator, which never match each other.
+enum class Channel : std::uint8_t { messages, collectives, creation, partitions, faults, bridge };
 
 /// What another chapter keeps with a communicator, until that is destroyed.
 class CommPart : Pinned {
@@ -41,19 +48,40 @@ class Comm final : public ErrorSubject {
   constexpr explicit Comm(Predefined which) noexcept : ErrorSubject(object_kind, static_cast<int>(which)) {}
   /// This process is a member of `group`. See constructors.hpp for how the members agree on a context.
   Comm(Context context, const Group& group, std::shared_ptr<const Topology> topology = {}) noexcept;
+  /// An intercommunicator. This process is a member of `local`.
+  Comm(Context context, const Group& local, const Group& remote) noexcept;
 
   [[nodiscard]] Context context() const noexcept { return context_; }
+  /// For an envelope or a pattern.
+  [[nodiscard]] std::uint64_t context_of(Channel channel) const noexcept {
+    return static_cast<std::uint64_t>(context_) + static_cast<std::uint64_t>(channel);
+  }
+  /// For MPI_Comm_idup, whose communicator exists before its ranks have agreed on one.
+  void set_context(Context context) noexcept { context_ = context; }
+
   [[nodiscard]] int rank() const noexcept { return rank_; }
   [[nodiscard]] int size() const noexcept { return size_; }
   [[nodiscard]] const Group& group() const noexcept { return *group_; }
   /// Whom the ranks in a send or receive mean.
   [[nodiscard]] std::span<const fabric::PeerId> peers() const noexcept { return peers_; }
-  [[nodiscard]] bool is_inter() const noexcept { return peers_.data() != group_->members().data(); }
+  /// The group of peers(): the remote one of an intercommunicator, and otherwise group().
+  [[nodiscard]] const Group& peer_group() const noexcept { return remote_ ? *remote_ : *group_; }
+  [[nodiscard]] bool is_inter() const noexcept { return static_cast<bool>(remote_); }
+  /// Null unless it stems from a session's process set.
+  [[nodiscard]] const Ref<Object>& session() const noexcept { return group_->session(); }
   /// May be null.
   [[nodiscard]] const std::shared_ptr<const Topology>& topology() const noexcept { return topology_; }
 
   /// Made by the first collective.
   [[nodiscard]] std::unique_ptr<CommPart>& collective_part() noexcept { return collective_part_; }
+  /// The attached buffer and the like. Guarded by the engine, as is the next.
+  [[nodiscard]] std::unique_ptr<CommPart>& pt2pt_part() noexcept { return pt2pt_part_; }
+  /// The failures that the program has acknowledged, and the like.
+  [[nodiscard]] std::unique_ptr<CommPart>& faults_part() const noexcept { return faults_part_; }
+
+  [[nodiscard]] bool is_revoked() const noexcept { return is_revoked_.load(std::memory_order_relaxed); }
+  void mark_revoked() noexcept { is_revoked_.store(true, std::memory_order_relaxed); }
+
   [[nodiscard]] Attributes& attributes() noexcept { return attributes_; }
 
   [[nodiscard]] std::string name() const;
@@ -72,12 +100,16 @@ class Comm final : public ErrorSubject {
   int rank_ = 0;
   int size_ = 0;
   std::span<const fabric::PeerId> peers_;
+  std::atomic<bool> is_revoked_{false};
+  std::uint8_t assertions_ = 0;  // A bit for each mpi_assert_* hint.
   Ref<const Group> group_;
+  Ref<const Group> remote_;
   std::unique_ptr<CommPart> collective_part_;
+  std::unique_ptr<CommPart> pt2pt_part_;
+  mutable std::unique_ptr<CommPart> faults_part_;
   std::shared_ptr<const Topology> topology_;
   Attributes attributes_;
   std::unique_ptr<std::string> name_;
-  std::uint8_t assertions_ = 0;  // A bit for each mpi_assert_* hint.
 };
 
 [[gnu::visibility("hidden")]] extern constinit Immortal<Comm> world_comm;
@@ -87,6 +119,10 @@ inline Comm& Comm::world() noexcept { return world_comm.value; }
 inline Comm& Comm::self() noexcept { return self_comm.value; }
 
 [[nodiscard]] Likeness compare(const Comm& first, const Comm& second);
+
+/// These raise MPI_ERR_COMM for the other kind of communicator. `name` is the argument's.
+const Comm& check_inter(const Comm& comm, std::string_view name = "comm");
+const Comm& check_intra(const Comm& comm, std::string_view name = "comm");
 
 /// MPI_Comm_free: deletes the attributes, and ends the program's hold. It refuses a predefined communicator.
 void free_comm(Comm& comm);

@@ -81,9 +81,19 @@ Ref<Comm> create_comm(Comm& comm, const Group& group, std::shared_ptr<const Topo
 
 Ref<Comm> create_comm_among(Comm& comm, const Group& group, int tag) {
   if (tag < 0) reject(ErrorClass::tag, "tag", tag, "it must not be negative");
-  const std::vector<int> ranks = ranks_of_subgroup(comm, group);
+  ranks_of_subgroup(comm, group);
   if (group.rank() == undefined) return {};
-  return make_child(comm, agree_on_context(comm, ranks, group.rank(), tag), shared_if_equal(group, comm));
+  return make_child(comm, agree_on_context(comm, group, tag), shared_if_equal(group, comm));
+}
+
+Ref<Comm> create_comm_from_group(const Group& group, std::string_view tag, const Info* info,
+                                 const Errhandler& errhandler) {
+  if (group.size() == 0) return {};
+  if (group.rank() == undefined) raise(ErrorClass::group, "this process is not a member of group");
+  auto comm = make_ref<Comm>(agree_on_context(group, tag), group);
+  comm->set_errhandler(errhandler);
+  if (info != nullptr) comm->set_hints(*info);
+  return comm;
 }
 
 Ref<Comm> split(Comm& comm, int color, int key) {

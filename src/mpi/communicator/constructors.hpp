@@ -15,6 +15,10 @@ namespace weft::mpi {
 /// MPI_Comm_create_group: only the group's members take part.
 [[nodiscard]] Ref<Comm> create_comm_among(Comm& comm, const Group& group, int tag);
 
+/// MPI_Comm_create_from_group. It needs the engine, but no communicator.
+[[nodiscard]] Ref<Comm> create_comm_from_group(const Group& group, std::string_view tag, const Info* info,
+                                               const Errhandler& errhandler);
+
 /// `color` may be `undefined`.
 [[nodiscard]] Ref<Comm> split(Comm& comm, int color, int key);
 

@@ -5,9 +5,24 @@
 
 #include "base/key.hpp"
 #include "mpi/collective/collectives.hpp"
-#include "mpi/pt2pt/messages.hpp"
+#include "mpi/communicator/side_channel.hpp"
 
 namespace weft::mpi {
+namespace {
+
+// A binomial tree: each hears from the rank that lacks its highest bit.
+Context pass_down(const SideChannel& channel, const Group& group) {
+  const std::span members = group.members();
+  const auto here = static_cast<std::size_t>(group.rank());
+  const Context context =
+      here == 0 ? fresh_context() : channel.receive_value<Context>(members[here - std::bit_floor(here)]);
+  for (std::size_t step = std::bit_ceil(here + 1); here + step < members.size(); step *= 2) {
+    channel.send(members[here + step], std::as_bytes(std::span(&context, 1)));
+  }
+  return context;
+}
+
+}  // namespace
 
 Context fresh_context() noexcept {
   constexpr std::uint64_t never_predefined = std::uint64_t{1} << 63;
@@ -21,20 +36,12 @@ Context agree_on_context(Comm& parent) {
   return context;
 }
 
-Context agree_on_context(const Comm& parent, std::span<const int> ranks, int position, int tag) {
-  // It has the parent's ranks, so that two groups which use one tag cannot mistake each other's messages.
-  const auto side_channel =
-      make_ref<Comm>(Context{static_cast<std::uint64_t>(parent.context()) + 2}, parent.group());
-  Context context = position == 0 ? fresh_context() : Context{};
-  const Data data = Data::of_bytes(&context, sizeof context);
+Context agree_on_context(const Comm& parent, const Group& group, int tag) {
+  return pass_down(SideChannel(parent, Channel::creation, tag), group);
+}
 
-  // A binomial tree: each hears from the position that lacks its highest bit.
-  const auto here = static_cast<std::size_t>(position);
-  if (here != 0) receive(data, ranks[here - std::bit_floor(here)], tag, *side_channel, {});
-  for (std::size_t step = std::bit_ceil(here + 1); here + step < ranks.size(); step *= 2) {
-    send(data, ranks[here + step], tag, *side_channel, SendMode::standard);
-  }
-  return context;
+Context agree_on_context(const Group& group, std::string_view tag) {
+  return pass_down(SideChannel(Channel::creation, tag), group);
 }
 
 }  // namespace weft::mpi

@@ -37,6 +37,7 @@ class GroupBuilder {
  public:
   void add(const Group& from, int rank) {
     if (rank == from.rank()) rank_ = static_cast<int>(members_.size());
+    if (members_.empty()) session_ = from.session();
     members_.push_back(from.members()[rank]);
   }
 
@@ -51,12 +52,13 @@ class GroupBuilder {
   [[nodiscard]] Ref<const Group> finish(const Group& origin) {
     if (members_.empty()) return Group::empty();
     if (std::ranges::equal(members_, origin.members())) return origin;
-    return make_ref<Group>(std::move(members_), rank_);
+    return make_ref<Group>(std::move(members_), rank_, session_);
   }
 
  private:
   std::vector<PeerId> members_;
   int rank_ = undefined;
+  Ref<Object> session_;
 };
 
 [[noreturn]] void reject_rank(const Group& group, const std::string& name, int rank) {

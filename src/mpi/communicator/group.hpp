@@ -21,14 +21,20 @@ class Group final : public Object {
   /// `rank` is this process's place among the members, or `undefined`.
   Group(std::vector<fabric::PeerId> members, int rank, int predefined = not_predefined) noexcept
       : Object(object_kind, predefined), members_(std::move(members)), rank_(rank) {}
+  /// One that stems from `session`, as will all that is made of it.
+  Group(std::vector<fabric::PeerId> members, int rank, Ref<Object> session) noexcept
+      : Object(object_kind), members_(std::move(members)), rank_(rank), session_(std::move(session)) {}
 
   [[nodiscard]] std::span<const fabric::PeerId> members() const noexcept { return members_; }
   [[nodiscard]] int size() const noexcept { return static_cast<int>(members_.size()); }
   [[nodiscard]] int rank() const noexcept { return rank_; }
+  /// Null unless it stems from a session's process set.
+  [[nodiscard]] const Ref<Object>& session() const noexcept { return session_; }
 
  private:
   std::vector<fabric::PeerId> members_;
   int rank_;
+  Ref<Object> session_;
 };
 
 enum class Likeness : std::uint8_t { identical = 201, congruent, similar, unequal };

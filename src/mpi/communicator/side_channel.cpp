@@ -1,0 +1,53 @@
+#include "mpi/communicator/side_channel.hpp"
+
+#include "mpi/communicator/context.hpp"
+#include "mpi/pt2pt/transfer.hpp"
+
+namespace weft::mpi {
+namespace {
+
+// FNV-1a, since processes that were built apart must get the same.
+std::uint64_t hash_of(std::string_view text) noexcept {
+  std::uint64_t hash = 0xCBF2'9CE4'8422'2325;
+  for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100'0000'01B3;
+  return hash;
+}
+
+}  // namespace
+
+SideChannel::SideChannel(Channel channel, std::string_view tag) noexcept
+    : context_(static_cast<std::uint64_t>(parentless_context) + static_cast<std::uint64_t>(channel)),
+      tag_(hash_of(tag)) {}
+
+void SideChannel::send(fabric::PeerId to, Bytes message) const {
+  fabric::Entry entry = engine().enter();
+  fabric::Send send;
+  send.envelope = {context_, tag_, fabric::stamped_source};
+  send.data = {const_cast<std::byte*>(message.data()), message.size()};
+  send.peer = to;
+  engine().post(send, fabric::Delivery::now);
+  engine().wait(entry, send);
+  if (send.outcome != Errc::ok) throw problem_with(to);
+}
+
+Blob SideChannel::receive(fabric::PeerId from) const {
+  fabric::Entry entry = engine().enter();
+  fabric::Receive receive;
+  receive.pattern = {context_, tag_, 0, static_cast<std::int32_t>(from)};
+  receive.depends_on = from;
+  std::optional<fabric::MessageInfo> message;
+  engine().wait(entry, [&] {
+    message = engine().probe(receive.pattern);
+    return message || engine().ended_among(from) != fabric::no_peer;
+  });
+  if (!message) throw problem_with(from);
+
+  Blob bytes(message->size);
+  receive.data = {bytes.data(), bytes.size()};
+  engine().post(receive);
+  engine().wait(entry, receive);
+  if (receive.outcome != Errc::ok) throw problem_with(from);
+  return bytes;
+}
+
+}  // namespace weft::mpi
