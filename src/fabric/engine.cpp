@@ -169,6 +169,22 @@ void Engine::wake(PeerId peer) {
   flush();
 }
 
+Statistics Engine::statistics() const noexcept {
+  Statistics now{exchange_.counters};
+  now.steps = progress_.steps();
+  for (const Receive* next = exchange_.posted.front(); next != nullptr; next = PostedQueue::after(*next))
+    ++now.posted_receives;
+  for (const Arrival* next = exchange_.arrivals.front(); next != nullptr; next = ArrivalQueue::after(*next)) {
+    ++now.waiting_messages;
+    if (next->kind != Arrival::Kind::offered) now.waiting_bytes += next->size;
+  }
+  for (std::uint32_t index = 0; peers_.knows(PeerId{index}); ++index) {
+    const Peer* peer = peers_.find(PeerId{index});
+    if (peer != nullptr && peer->connection() != nullptr) ++now.connections;
+  }
+  return now;
+}
+
 PeerId Engine::ended_among(PeerId depends_on) const noexcept {
   if (!exchange_.has_ended_peers || depends_on == no_peer) return no_peer;
   if (depends_on == every_peer) return exchange_.first_failed;

@@ -139,8 +139,14 @@ class Engine : Pinned {
   void complete(Operation& operation, Errc outcome) noexcept {
     exchange_.completions.complete(operation, outcome);
   }
+  /// Has `errand.on_done` run once, with the engine not held, by the next of the application's threads that
+  /// makes progress, and never by the helper. It is for work that calls the application's own code.
+  void call_on_user_thread(Operation& errand) noexcept { exchange_.completions.add_errand(errand); }
   /// How many operations have completed. A costly condition need not look again until this changes.
   [[nodiscard]] std::uint64_t completions() const noexcept { return exchange_.completions.count(); }
+
+  /// It walks the queues and the peers.
+  [[nodiscard]] Statistics statistics() const noexcept;
 
   /// Whose end would fail a receive with this `depends_on`, or no_peer.
   [[nodiscard]] PeerId ended_among(PeerId depends_on) const noexcept;

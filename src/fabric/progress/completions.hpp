@@ -18,6 +18,11 @@ class Completions {
     announce();
   }
 
+  void add_errand(Operation& errand) noexcept {
+    errands_.push_back(errand);
+    announce();
+  }
+
   void announce() noexcept {
     if (has_listeners_) [[unlikely]] {
       has_listeners_ = false;
@@ -34,11 +39,14 @@ class Completions {
   void await_news(std::uint32_t seen, Duration limit) const noexcept { futex_wait(news_, seen, limit); }
 
   [[nodiscard]] std::uint64_t count() const noexcept { return count_; }
-  [[nodiscard]] bool has_callbacks() const noexcept { return !callbacks_.empty(); }
-  [[nodiscard]] Operation* next_callback() noexcept { return callbacks_.pop_front(); }
+  [[nodiscard]] bool has_callbacks() const noexcept { return !callbacks_.empty() || !errands_.empty(); }
+  [[nodiscard]] Operation* next_callback(bool takes_errands) noexcept {
+    return callbacks_.empty() && takes_errands ? errands_.pop_front() : callbacks_.pop_front();
+  }
 
  private:
   List<Operation, &Operation::ready_hook> callbacks_;
+  List<Operation, &Operation::ready_hook> errands_;  // Callbacks that the helper thread must leave.
   std::uint64_t count_ = 0;
   bool has_listeners_ = false;
   std::atomic<std::uint32_t> news_{0};

@@ -24,6 +24,8 @@ class Entry : Pinned {
   }
   ~Entry() { leave(); }
 
+  [[nodiscard]] Role role() const noexcept { return role_; }
+
   /// Runs `action` with the engine released. Anything in it may have changed afterwards.
   /// A thread that leaves to sleep on the links passes the bell that wakes it.
   template <class Action>

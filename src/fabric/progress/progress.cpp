@@ -29,8 +29,9 @@ void Progress::flush() noexcept {
 }
 
 bool Progress::run_callbacks(Entry& entry) {
-  const bool any = exchange_.completions.has_callbacks();
-  while (Operation* operation = exchange_.completions.next_callback()) {
+  bool any = false;
+  while (Operation* operation = exchange_.completions.next_callback(entry.role() == Entry::Role::user)) {
+    any = true;
     entry.outside([&] { operation->on_done(*operation); });
   }
   return any;

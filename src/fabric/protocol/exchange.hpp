@@ -5,6 +5,7 @@
 #include "base/clock.hpp"
 #include "base/pinned.hpp"
 #include "base/pool.hpp"
+#include "fabric/counters.hpp"
 #include "fabric/matching/arrival_queue.hpp"
 #include "fabric/matching/posted_queue.hpp"
 #include "fabric/progress/completions.hpp"
@@ -38,6 +39,7 @@ struct Exchange : Pinned {
   Pool<Arrival> arrival_pool;
   Regions regions;
   const Clock* clock = nullptr;
+  Counters counters;
 };
 
 }  // namespace weft::fabric

@@ -123,6 +123,7 @@ Arrival& Inbox::queue_arrival(const Envelope& envelope, std::size_t size, Arriva
   arrival.peer = peer_;
   arrival.kind = kind;
   exchange_.arrivals.push(arrival);
+  ++exchange_.counters.early_messages;
   return arrival;
 }
 
@@ -156,6 +157,7 @@ void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
     outbox_.send_control(pull);
   }
   if (our_part == 0 || connection_->copy_from(offer.address, {receive.data.base, our_part})) {
+    exchange_.counters.bytes_copied_directly += our_part;
     count_in(receive, our_part);
     return;
   }
@@ -177,6 +179,7 @@ Errc Inbox::on_data(const DataHeader& header, Bytes payload) {
 Errc Inbox::on_placed(const ControlFrame& frame) {
   Receive* receive = expecting(frame.receive, 0, frame.length);
   if (receive == nullptr) return Errc::bad_frame;
+  exchange_.counters.bytes_copied_directly += frame.length;
   count_in(*receive, frame.length);
   return Errc::ok;
 }

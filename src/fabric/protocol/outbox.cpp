@@ -92,9 +92,13 @@ bool Outbox::advance(Send& send, link::Delivery delivery) {
 
   const std::size_t size = send.data.size;
   const std::size_t eager_limit = connection_->capabilities().eager_limit;
-  if (send.mode == SendMode::synchronous ||
-      size > std::min({eager_limit, credit_, EagerHeader::largest_size})) {
+  if (send.mode == SendMode::synchronous || size > std::min(eager_limit, EagerHeader::largest_size)) {
     return offer(send);
+  }
+  if (size > credit_) {
+    if (!offer(send)) return false;
+    ++exchange_.counters.offers_for_lack_of_credit;
+    return true;
   }
   const std::size_t first = std::min(size, piece_size(send.data.size));
   std::byte* frame = connection_->reserve(header_size + first);
@@ -136,6 +140,8 @@ bool Outbox::offer(Send& send) {
   send.moved = 0;
   send.open_streams = 0;
   has_offered_since_ping_ = true;
+  ++exchange_.counters.offers;
+  exchange_.counters.offered_bytes += send.data.size;
   queue_.erase(send);
   return true;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -23,12 +24,24 @@ struct Membership {
   std::unique_ptr<bootstrap::Job> job;
   std::unique_ptr<fabric::Engine> engine;
   std::vector<int> hosts;  // By peer.
-  ThreadLevel thread_level = ThreadLevel::single;
-  const void* main_thread = nullptr;
+  pid_t process_id = ::getpid();
+};
+
+// Who keeps MPI running. A session may be followed by another, which no rank can foresee. So once there has
+// been one, the process stays in its job until it exits.
+struct Users {
+  int count = 0;  // The open sessions, and one more between MPI_Init and MPI_Finalize.
+  bool has_joined = false;
+  bool stays_until_exit = false;
+  bool is_exiting = false;
 };
 
 constinit std::atomic<Membership*> membership{nullptr};
 constinit std::mutex phase_mutex;
+constinit Users users;  // Guarded by phase_mutex.
+
+constinit std::atomic<ThreadLevel> provided_level{ThreadLevel::multiple};
+constinit std::atomic<const void*> main_thread{nullptr};
 
 Membership& ours() noexcept { return *membership.load(std::memory_order_acquire); }
 
@@ -75,28 +88,8 @@ std::vector<int> meet(bootstrap::Job& job, fabric::Engine& engine) {
   return hosts;
 }
 
-// The engine itself stays, for any thread that is still on its way out of a call.
-void disconnect() {
-  {
-    fabric::Entry entry = process.engine->enter();
-    process.engine->close(entry);
-  }
-  process.engine->stop_helper();
-  process.phase.store(Phase::finalized, std::memory_order_release);
-  ours().job->leave();
-}
-
-}  // namespace
-
-constinit Process process{.current_call = &untracked_call};
-
-void initialize(ThreadLevel required, std::string_view call_names) {
-  const std::scoped_lock lock(phase_mutex);
-  if (membership.load(std::memory_order_relaxed) != nullptr) {
-    raise(ErrorClass::other, "MPI can be initialized only once in a process");
-  }
-  auto* joined = new Membership{
-      .job = or_raise(bootstrap::join(environ)), .thread_level = required, .main_thread = this_thread_tag()};
+void join_job(std::string_view call_names) {
+  auto* joined = new Membership{.job = or_raise(bootstrap::join(environ))};
   membership.store(joined, std::memory_order_release);
   process.current_call.store(&joined->job->track_calls(call_names), std::memory_order_release);
 
@@ -107,24 +100,107 @@ void initialize(ThreadLevel required, std::string_view call_names) {
   request_table.open();
   start_comms(place.rank, place.size);
   or_raise(process.engine->start_helper());
+  users.has_joined = true;
+}
+
+// The engine itself stays, for any thread that is still on its way out of a call.
+void leave_job() {
+  {
+    fabric::Entry entry = process.engine->enter();
+    // MPI_Finalize has met every receiver by now. An exit has met nobody.
+    if (users.is_exiting) process.engine->wait(entry, [] { return !request_table.has_abandoned_sends(); });
+    process.engine->close(entry);
+  }
+  process.engine->stop_helper();
+  ours().job->leave();
+  users.has_joined = false;
+}
+
+void leave_at_exit() {
+  if (ours().process_id != ::getpid()) return;  // A forked child does not speak for the rank.
+  const std::scoped_lock lock(phase_mutex);
+  users.is_exiting = true;
+  if (users.count == 0 && users.has_joined) leave_job();
+}
+
+void stay_until_exit() {
+  if (!std::exchange(users.stays_until_exit, true)) std::atexit(leave_at_exit);
+}
+
+void add_user(std::string_view call_names) {
+  if (!users.has_joined) join_job(call_names);
+  if (users.count++ == 0) main_thread = this_thread_tag();
   process.phase.store(Phase::running, std::memory_order_release);
 }
 
-void finalize() {
-  finish_comms();
-  // Every receive that needs this rank's data has finished once all ranks are here. They meet on a
-  // communicator of their own, where no collective that only some of them called can pass for this one.
-  try {
-    barrier(*make_ref<Comm>(finalize_context, Comm::world().group()));
-  } catch (const Problem&) {
-    disconnect();
-    throw;
-  }
-  disconnect();
+void remove_user() {
+  if (--users.count != 0) return;
+  if (!users.stays_until_exit || users.is_exiting) leave_job();
+  process.phase.store(process.world_phase, std::memory_order_release);
 }
 
-ThreadLevel thread_level() noexcept { return ours().thread_level; }
-bool is_main_thread() noexcept { return ours().main_thread == this_thread_tag(); }
+// Every receive that needs this rank's data has finished once all ranks are here. They meet on a
+// communicator of their own, where no collective that only some of them called can pass for this one.
+// Either all of them stay in the job, or all leave it.
+void meet_for_finalize() {
+  std::unique_lock lock(phase_mutex);
+  std::uint8_t stays = users.stays_until_exit ? 1 : 0;
+  lock.unlock();
+  all_reduce({}, Data::of_bytes(&stays, 1), Op::predefined(OpId::bor),
+             *make_ref<Comm>(finalize_context, Comm::world().group()));
+  lock.lock();
+  if (stays != 0) stay_until_exit();
+}
+
+void end_world() {
+  const std::scoped_lock lock(phase_mutex);
+  process.world_phase = Phase::finalized;
+  remove_user();
+}
+
+}  // namespace
+
+constinit Process process{.current_call = &untracked_call};
+
+void initialize(ThreadLevel required, std::string_view call_names) {
+  const std::scoped_lock lock(phase_mutex);
+  if (process.world_phase != Phase::not_started) {
+    raise(ErrorClass::other, "MPI can be initialized only once in a process");
+  }
+  provided_level = required;
+  add_user(call_names);
+  main_thread = this_thread_tag();
+  process.world_phase = Phase::running;
+}
+
+void finalize() {
+  if (process.world_phase != Phase::running) {
+    raise(ErrorClass::other, process.world_phase == Phase::not_started ? "it was called before MPI_Init"
+                                                                       : "it was called after MPI_Finalize");
+  }
+  finish_comms();
+  try {
+    meet_for_finalize();
+  } catch (const Problem&) {
+    end_world();
+    throw;
+  }
+  end_world();
+}
+
+void begin_session(std::string_view call_names) {
+  const std::scoped_lock lock(phase_mutex);
+  add_user(call_names);
+  stay_until_exit();
+}
+
+void end_session() {
+  const std::scoped_lock lock(phase_mutex);
+  remove_user();
+}
+
+ThreadLevel thread_level() noexcept { return provided_level; }
+bool is_main_thread() noexcept { return main_thread == this_thread_tag(); }
 int program_number() noexcept { return ours().job->place().program; }
 int host_of(fabric::PeerId peer) noexcept { return ours().hosts[static_cast<std::size_t>(peer)]; }
 

@@ -17,7 +17,10 @@ enum class Phase : std::uint8_t { not_started, running, finalized };
 
 /// What every call needs. Nothing behind it is destroyed at exit, which keeps fork and exit safe.
 struct Process {
+  /// Running between MPI_Init and MPI_Finalize, and while a session is open.
   std::atomic<Phase> phase{Phase::not_started};
+  /// What MPI_Initialized and MPI_Finalized tell. Sessions do not change it.
+  std::atomic<Phase> world_phase{Phase::not_started};
   /// Never null. See bootstrap::Job::track_calls(). Other threads may be in a call when MPI_Init changes it.
   std::atomic<std::atomic<std::uint32_t>*> current_call;
   /// Null unless running. The ranks of this job are its first peers, in order.
@@ -29,6 +32,11 @@ struct Process {
 /// `call_names` is for bootstrap::Job::track_calls(). Every thread level is provided, at no cost.
 void initialize(ThreadLevel required, std::string_view call_names);
 void finalize();
+
+/// Keeps MPI running until end_session(). It works in any phase. If this process is not in its job yet, or
+/// no longer, it waits until every rank joins.
+void begin_session(std::string_view call_names);
+void end_session();
 
 [[nodiscard]] ThreadLevel thread_level() noexcept;
 [[nodiscard]] bool is_main_thread() noexcept;

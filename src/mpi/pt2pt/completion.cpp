@@ -180,10 +180,22 @@ bool is_over(const RequestList& request) {
   return active == nullptr || active->is_done();
 }
 
+void start_activity(Entry& entry, Request& request) {
+  request.send.done.store(false, std::memory_order_relaxed);
+  try {
+    request.activity->start(entry);
+  } catch (...) {
+    request.send.done.store(true, std::memory_order_relaxed);
+    throw;
+  }
+}
+
 void start_one(Entry& entry, Request& request) {
   request.operation().outcome = Errc::ok;
   if (request.role == Request::Role::receive) {
     if (request.receive.depends_on != fabric::no_peer) engine().post(request.receive);
+  } else if (request.role == Request::Role::activity) {
+    start_activity(entry, request);
   } else if (fabric::Send& send = request.send; send.peer != fabric::no_peer) {
     if (request.role == Request::Role::buffered_send) {
       send_buffered(entry, send);
@@ -301,19 +313,19 @@ void start(const RequestList& requests) {
     try {
       start_one(entry, request);
     } catch (Problem& problem) {
-      problem.subject = request.comm;
+      if (!problem.subject) problem.subject = request.comm;
       throw;
     }
   }
 }
 
 void cancel(const RequestList& request) {
-  const Entry entry = engine().enter();
+  Entry entry = engine().enter();
   Request& target = required_at(request, 0);
   if (target.role == Request::Role::receive) {
     engine().cancel(target.receive);
   } else if (target.role == Request::Role::activity) {
-    target.activity->cancel();
+    if (target.is_active) target.activity->cancel(entry);
   } else {
     engine().cancel(target.send);
   }
@@ -321,8 +333,10 @@ void cancel(const RequestList& request) {
 }
 
 void free_request(const RequestList& request) {
-  const Entry entry = engine().enter();
-  request_table.abandon(required_at(request, 0));
+  Entry entry = engine().enter();
+  Request& target = required_at(request, 0);
+  if (target.role == Request::Role::activity) target.activity->let_go(entry);
+  request_table.abandon(target);
   request.set_null(0);
 }
 

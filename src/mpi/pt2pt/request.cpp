@@ -8,7 +8,8 @@ namespace weft::mpi {
 constinit RequestTable request_table;
 
 void Activity::finish(Ending ending) noexcept {
-  engine().complete(*operation_, ending == Ending::success ? Errc::ok : Errc::invalid);
+  const Errc otherwise = ending == Ending::failure ? Errc::invalid : Errc::try_again;
+  engine().complete(*operation_, ending == Ending::success ? Errc::ok : otherwise);
 }
 
 Problem Request::problem() const {
@@ -19,6 +20,7 @@ Problem Request::problem() const {
 }
 
 void RequestTable::open() {
+  if (size_ != 0) return;
   grow();
   for (const Request::Role role : {Request::Role::sent, Request::Role::from_nobody}) {
     Request& request = *std::exchange(unused_, unused_->next_unused);
@@ -36,15 +38,26 @@ Request& RequestTable::make_activity(std::unique_ptr<Activity> activity) {
   return request;
 }
 
+Request& RequestTable::make_persistent_activity(std::unique_ptr<Activity> activity) {
+  Request& request = make_activity(std::move(activity));
+  request.send.done.store(true, std::memory_order_relaxed);
+  request.is_persistent = true;
+  request.is_active = false;
+  return request;
+}
+
 void RequestTable::abandon(Request& request) noexcept {
   if (request.is_done()) {
     recycle(request);
     return;
   }
   request.is_active = request.is_persistent = false;
+  if (request.role == Request::Role::send) ++abandoned_sends_;
   request.operation().on_done = [](fabric::Operation& operation) {
     const fabric::Entry entry = engine().enter();
-    request_table.recycle(reinterpret_cast<Request&>(operation));
+    auto& abandoned = reinterpret_cast<Request&>(operation);
+    if (abandoned.role == Request::Role::send) --request_table.abandoned_sends_;
+    request_table.recycle(abandoned);
   };
 }
 

@@ -53,7 +53,7 @@ class RequestTable : Pinned {
   static constexpr Handle sent = make_handle(Kind::request, 0);
   static constexpr Handle from_nobody = make_handle(Kind::request, 1);
 
-  /// For initialize().
+  /// Before any other call. To call it again does nothing.
   void open();
 
   /// The request is active, and its operation is done until it is posted.
@@ -70,6 +70,8 @@ class RequestTable : Pinned {
 
   /// The request is active and pending, until the activity finishes.
   [[nodiscard]] Request& make_activity(std::unique_ptr<Activity> activity);
+  /// The request is inactive, until MPI_Start calls Activity::start().
+  [[nodiscard]] Request& make_persistent_activity(std::unique_ptr<Activity> activity);
 
   /// Null unless `bits` is the handle of a request that the program holds.
   [[nodiscard]] Request* find(std::uint64_t bits) const noexcept {
@@ -94,6 +96,8 @@ class RequestTable : Pinned {
 
   /// The program lets go. The operation goes on if it is not done.
   void abandon(Request& request) noexcept;
+  /// Whether a send that the program has let go of is still under way.
+  [[nodiscard]] bool has_abandoned_sends() const noexcept { return abandoned_sends_ != 0; }
 
  private:
   static constexpr std::uint32_t slab_size = 128;
@@ -113,6 +117,7 @@ class RequestTable : Pinned {
   // Never freed: the helper thread may be completing a request while the process exits.
   Request** slabs_ = nullptr;
   std::uint32_t size_ = 0;
+  std::uint32_t abandoned_sends_ = 0;
   Request* unused_ = nullptr;
 };
 

@@ -1,5 +1,6 @@
 #include "mpi/abi/entry/call.hpp"
 
+#include <mutex>
 #include <new>
 #include <stdexcept>
 
@@ -38,13 +39,16 @@ void reject_phase() {
                                                                : "it was called after MPI_Finalize");
 }
 
-void start_mpi(ThreadLevel required) {
-  if (process.phase == Phase::not_started) {
+std::string_view prepare_calls() {
+  static std::once_flag once;
+  std::call_once(once, [] {
     quick_datatypes.fill();
     quick_ops.fill();
-  }
-  initialize(required, call_names);
+  });
+  return call_names;
 }
+
+void start_mpi(ThreadLevel required) { initialize(required, prepare_calls()); }
 
 int report_exception(CallId call, Subject subject) { return report(current_problem(), call, subject); }
 

@@ -37,6 +37,8 @@ inline void require_running() {
   if (process.phase.load(std::memory_order_acquire) != Phase::running) reject_phase();
 }
 
+/// Readies this ABI for calls, and gives the `call_names`.
+[[nodiscard]] std::string_view prepare_calls();
 /// MPI_Init
 void start_mpi(ThreadLevel required);
 
