@@ -3,8 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
+
+#include "base/thread.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -17,17 +17,6 @@ constexpr Duration slow_glance = 3ms;
 constexpr int quick_glances = 50;
 // A leader that takes no step for this many glances is asleep, and not just waiting for a core.
 constexpr int glances_until_parking = 8;
-
-// A thread's stack is as large as `ulimit -s`, which job scripts raise beyond what the kernel will map.
-int create_thread(pthread_t& thread, void* (*body)(void*), void* argument) noexcept {
-  if (::pthread_create(&thread, nullptr, body, argument) == 0) return 0;
-  pthread_attr_t modest;
-  ::pthread_attr_init(&modest);
-  ::pthread_attr_setstacksize(&modest, 8 * mib);
-  const int problem = ::pthread_create(&thread, &modest, body, argument);
-  ::pthread_attr_destroy(&modest);
-  return problem;
-}
 
 // A thread with a short time slice gets a busy core as soon as it wakes, and no larger a share of it.
 // Linux heeds this from 6.12 on.
@@ -53,25 +42,15 @@ Result<std::unique_ptr<Helper>> Helper::start(Gate& gate, Progress& progress, Wa
   if (!bell) return Failure(bell.error());
   std::unique_ptr<Helper> helper(new Helper(gate, progress, waiter, std::move(*bell)));
 
-  // Signals are the application's, and the thread must not be open to one even for an instant.
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
   const auto body = [](void* self) -> void* {
     ::pthread_setname_np(::pthread_self(), "weft-helper");
     ask_for_short_slices();
     static_cast<Helper*>(self)->run();
     return nullptr;
   };
-  pthread_t thread{};
-  const int problem = create_thread(thread, body, helper.get());
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (problem != 0) {
-    errno = problem;
-    return fail_errno("starting the helper thread");
-  }
-  helper->thread_ = thread;
+  const Result<pthread_t> thread = start_quiet_thread(body, helper.get());
+  if (!thread) return Failure(thread.error());
+  helper->thread_ = *thread;
   return helper;
 }
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <pthread.h>
+
+#include "base/error.hpp"
+
+namespace weft {
+
+/// Starts a thread inside somebody else's process: it takes no signals. The caller joins or detaches it.
+[[nodiscard]] Result<pthread_t> start_quiet_thread(void* (*body)(void*), void* argument);
+
+}  // namespace weft
