@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <mutex>
 
 #include "mpi/common/problem.hpp"
@@ -50,6 +51,14 @@ int predefined_value(PredefinedKey key, const AbiConstants& abi) {
 
 }  // namespace
 
+AttributeValue AttributeValue::of_integer(std::intptr_t integer) {
+  static_assert(std::endian::native == std::endian::little, "a wide integer starts with the narrow one");
+  AttributeValue value(nullptr);
+  value.integer_ = std::make_shared<std::intptr_t>(integer);
+  value.pointer_ = value.integer_.get();
+  return value;
+}
+
 void Keyval::require_owner(Kind owner) const {
   if (owner != owner_) {
     reject(ErrorClass::keyval, "keyval", static_cast<int>(handle()),
@@ -57,8 +66,8 @@ void Keyval::require_owner(Kind owner) const {
   }
 }
 
-void Attributes::set(const Object& owner, const Keyval& key, void* value) {
-  Entry entry{key, value};  // First, since the old value may be all that keeps the key alive.
+void Attributes::set(const Object& owner, const Keyval& key, AttributeValue value) {
+  Entry entry{key, std::move(value)};  // First, since the old value may be all that keeps the key alive.
   while (true) {
     erase(owner, key);
     const std::scoped_lock lock(attributes_mutex);
@@ -70,7 +79,7 @@ void Attributes::set(const Object& owner, const Keyval& key, void* value) {
   }
 }
 
-std::optional<void*> Attributes::get(const Object& owner, const Keyval& key) const {
+std::optional<AttributeValue> Attributes::get(const Object& owner, const Keyval& key) const {
   key.require_owner(owner.kind());
   const std::scoped_lock lock(attributes_mutex);
   const auto found = std::ranges::find_if(entries_, has_key(key));
@@ -109,7 +118,7 @@ void Attributes::copy_to(const Object& owner, Attributes& copies, const Object& 
   lock.unlock();
 
   for (const auto& [key, value] : originals) {
-    std::optional<void*> copied;
+    std::optional<AttributeValue> copied;
     if (const int code = key->copy_ ? key->copy_(owner, *key, value, copied) : 0; code != 0) {
       copies.clear(duplicate);
       raise_callback_failure("copy", code);

@@ -2,12 +2,30 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "mpi/common/object.hpp"
 
 namespace weft::mpi {
+
+/// What a program caches: a pointer if C set it, and an integer if Fortran did. Either language may read it.
+class AttributeValue {
+ public:
+  AttributeValue(void* pointer) noexcept : pointer_(pointer) {}
+  [[nodiscard]] static AttributeValue of_integer(std::intptr_t integer);
+
+  /// The pointer, or the integer's address. That serves as an `int*` too, and lasts as long as any copy.
+  [[nodiscard]] void* in_c() const noexcept { return pointer_; }
+  [[nodiscard]] std::intptr_t in_fortran() const noexcept {
+    return integer_ ? *integer_ : reinterpret_cast<std::intptr_t>(pointer_);
+  }
+
+ private:
+  void* pointer_;
+  std::shared_ptr<std::intptr_t> integer_;
+};
 
 /// The key of an attribute. The program's `int` for it is its handle. It outlives MPI_Comm_free_keyval for
 /// as long as an attribute uses it.
@@ -17,9 +35,9 @@ class Keyval final : public Object {
 
   // Both return an error code in the standard ABI's numbering, and run with no lock held. An empty one
   // succeeds and copies nothing.
-  using Copy =
-      std::function<int(const Object& owner, const Keyval& key, void* value, std::optional<void*>& copied)>;
-  using Erase = std::function<int(const Object& owner, const Keyval& key, void* value)>;
+  using Copy = std::function<int(const Object& owner, const Keyval& key, const AttributeValue& value,
+                                 std::optional<AttributeValue>& copied)>;
+  using Erase = std::function<int(const Object& owner, const Keyval& key, const AttributeValue& value)>;
 
   Keyval(Kind owner, Copy copy, Erase erase) noexcept
       : Object(object_kind), owner_(owner), copy_(std::move(copy)), erase_(std::move(erase)) {}
@@ -39,8 +57,8 @@ class Keyval final : public Object {
 /// A callback's failure is raised, and an attribute whose deletion failed stays.
 class Attributes {
  public:
-  void set(const Object& owner, const Keyval& key, void* value);
-  [[nodiscard]] std::optional<void*> get(const Object& owner, const Keyval& key) const;
+  void set(const Object& owner, const Keyval& key, AttributeValue value);
+  [[nodiscard]] std::optional<AttributeValue> get(const Object& owner, const Keyval& key) const;
   /// Does nothing if there is no such attribute.
   void erase(const Object& owner, const Keyval& key);
 
@@ -52,7 +70,7 @@ class Attributes {
  private:
   struct Entry {
     Ref<const Keyval> key;
-    void* value;
+    AttributeValue value;
   };
 
   std::vector<Entry> entries_;

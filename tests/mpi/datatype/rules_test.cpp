@@ -204,11 +204,11 @@ TEST(Lifetime, AttributesAreCopiedByDupAndGoWithTheLastHandle) {
   int erased = 0;
   const auto key = make_ref<Keyval>(
       Kind::datatype,
-      [](const Object&, const Keyval&, void* value, std::optional<void*>& copied) {
+      [](const Object&, const Keyval&, const AttributeValue& value, std::optional<AttributeValue>& copied) {
         copied = value;
         return 0;
       },
-      [&](const Object& owner, const Keyval&, void*) {
+      [&](const Object& owner, const Keyval&, const AttributeValue&) {
         EXPECT_TRUE(owner.is_held_by_program());
         ++erased;
         return 0;
@@ -216,7 +216,7 @@ TEST(Lifetime, AttributesAreCopiedByDupAndGoWithTheLastHandle) {
   const auto type = contiguous_type(2, ints(), classic);
   type->attributes().set(*type, *key, &erased);
   const auto duplicate = duplicate_type(*type);
-  EXPECT_EQ(duplicate->attributes().get(*duplicate, *key), &erased);
+  EXPECT_EQ(duplicate->attributes().get(*duplicate, *key).value().in_c(), &erased);
 
   type->give_to_program();
   type->give_to_program();

@@ -48,17 +48,19 @@ template <class AbiHandle>
                                       int (*erase)(AbiHandle, int, void*, void*), void* extra_state) {
   // In the standard ABI it is only a number.
   if (bits_of(copy) == bits_of(MPI_COMM_DUP_FN)) copy = duplicate_attribute<AbiHandle>;
-  const auto copier = [=](const Object& owner, const Keyval& key, void* value, std::optional<void*>& copied) {
+  const auto copier = [=](const Object& owner, const Keyval& key, const AttributeValue& value,
+                          std::optional<AttributeValue>& copied) {
     void* new_value = nullptr;
     int flag = 0;
     const int code = copy(handle_from<AbiHandle>(handle_bits(kind, &owner)), static_cast<int>(key.handle()),
-                          extra_state, value, static_cast<void*>(&new_value), &flag);
-    if (flag != 0) copied = new_value;
+                          extra_state, value.in_c(), static_cast<void*>(&new_value), &flag);
+    // An unchanged copy of what Fortran set is still an integer.
+    if (flag != 0) copied = new_value == value.in_c() ? value : new_value;
     return callback_outcome(code);
   };
-  const auto eraser = [=](const Object& owner, const Keyval& key, void* value) {
+  const auto eraser = [=](const Object& owner, const Keyval& key, const AttributeValue& value) {
     return callback_outcome(erase(handle_from<AbiHandle>(handle_bits(kind, &owner)),
-                                  static_cast<int>(key.handle()), value, extra_state));
+                                  static_cast<int>(key.handle()), value.in_c(), extra_state));
   };
   return make_ref<Keyval>(kind, copy == nullptr ? Keyval::Copy() : copier,
                           erase == nullptr ? Keyval::Erase() : eraser);

@@ -119,6 +119,7 @@ int number_of(Kind kind, std::uint64_t bits) noexcept {
 }
 
 std::uint64_t bits_of_number(Kind kind, int number) noexcept {
+  if (is_handle_of(kind, bits_of(number))) return bits_of(number);
   const PredefinedHandle* handle = find_predefined(kind, &PredefinedHandle::number, number);
   return handle == nullptr ? bits_of(number) : handle->bits;
 }

@@ -39,10 +39,23 @@ void* predefined_value(const Object& owner, const Choice& key, const char* name)
 }  // namespace
 
 bool get_attribute(const Object& owner, const Attributes& attributes, AnyKeyval key, void*& value) {
-  const std::optional<void*> found = key.made != nullptr ? attributes.get(owner, *key.made)
-                                                         : predefined_value(owner, *key.predefined, key.name);
-  if (found) value = *found;
+  const std::optional<AttributeValue> found = key.made != nullptr
+                                                  ? attributes.get(owner, *key.made)
+                                                  : predefined_value(owner, *key.predefined, key.name);
+  if (found) value = found->in_c();
   return found.has_value();
+}
+
+std::optional<std::intptr_t> attribute_in_fortran(const Object& owner, const Attributes& attributes,
+                                                  AnyKeyval key) {
+  if (key.made != nullptr) {
+    const std::optional<AttributeValue> found = attributes.get(owner, *key.made);
+    return found ? std::optional(found->in_fortran()) : std::nullopt;
+  }
+  const void* value = predefined_value(owner, *key.predefined, key.name);
+  if (key.predefined->ours == MPI_WIN_BASE) return reinterpret_cast<std::intptr_t>(value);
+  if (key.predefined->ours == MPI_WIN_SIZE) return *static_cast<const MPI_Aint*>(value);
+  return *static_cast<const int*>(value);
 }
 
 KeyvalResult& KeyvalResult::operator=(const Ref<Keyval>& key) {

@@ -17,6 +17,9 @@ struct AnyKeyval {
 /// Whether there is such an attribute.
 [[nodiscard]] bool get_attribute(const Object& owner, const Attributes& attributes, AnyKeyval key,
                                  void*& value);
+/// The same for Fortran, which gets a predefined attribute itself where C gets its address.
+[[nodiscard]] std::optional<std::intptr_t> attribute_in_fortran(const Object& owner,
+                                                                const Attributes& attributes, AnyKeyval key);
 
 class KeyvalResult {
  public:
