@@ -118,6 +118,8 @@ constexpr std::array table{
     Setting{"WEFT_LOCAL_RANK", "integer", "", "Set by the launcher: the rank on this host.", nullptr},
     Setting{"WEFT_LOCAL_SIZE", "integer", "", "Set by the launcher: the number of ranks on this host.",
             nullptr},
+    Setting{"WEFT_PARENT", "text", "", "Set by MPI_Comm_spawn: the port at which a job finds its parents.",
+            nullptr},
     Setting{"WEFT_REPORTED", "list of names", "",
             "Set by the launcher: the unknown names that it has warned of.", nullptr},
 };

@@ -30,7 +30,8 @@ Engine::Engine(const EngineOptions& options, link::EngineId id, Poller poller, B
       peers_(exchange_, links_, *options.clock, options.log, id),
       progress_(exchange_, peers_, links_, poller_, *options.clock),
       waiter_(progress_, exchange_.completions, std::move(bell), options.crowded, options.home),
-      address_(id) {
+      address_(id),
+      key_(options.key) {
   exchange_.clock = options.clock;
   make_links(options);
 }

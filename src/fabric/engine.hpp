@@ -54,6 +54,20 @@ class Engine : Pinned {
 
   /// Costs no connection until the peer is used. The engine's own address is a peer like any other.
   PeerId add_peer(const Address& address) { return peers_.add(address); }
+  /// For an engine that may hold another key than ours, as one of another job does.
+  PeerId add_peer(const Address& address, const Key& key) {
+    return peers_.add(address, key != key_ ? std::optional(key) : std::nullopt);
+  }
+  /// The caller is done with this peer, and has nothing pending that names it. Once it has ended, or now if
+  /// it is unused, all its state and its unreceived messages go, and its id may be given to another. Until
+  /// then, add_peer() takes this back.
+  void forget(PeerId peer) { peers_.forget(peer); }
+
+  /// What another engine needs to add this peer.
+  [[nodiscard]] const Address& address_of(PeerId peer) const noexcept { return peers_.address_of(peer); }
+  [[nodiscard]] Key key_of(PeerId peer) const {
+    return peers_.key_of(address_of(peer).engine()).value_or(key_);
+  }
 
   /// Peers are numbered from zero, also those that have called us.
   [[nodiscard]] bool knows(PeerId peer) const noexcept { return peers_.knows(peer); }
@@ -188,6 +202,7 @@ class Engine : Pinned {
   Progress progress_;
   Waiter waiter_;
   Address address_;
+  Key key_;
   std::vector<Error> missing_links_;
   std::unique_ptr<Helper> helper_;
 };

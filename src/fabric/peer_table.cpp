@@ -23,6 +23,9 @@ class PeerTable::LinkOwner final : public link::Owner {
     return table_.on_connection(link_, remote, connection, we_dialled);
   }
   void on_dial_failed(link::EngineId remote, Error cause) override { table_.on_dial_failed(remote, cause); }
+  [[nodiscard]] std::optional<Key> key_of(link::EngineId remote) const override {
+    return table_.key_of(remote);
+  }
 
  private:
   PeerTable& table_;
@@ -38,16 +41,71 @@ link::Owner& PeerTable::owner_for_link(std::size_t index) {
   return *owners_.emplace_back(std::make_unique<LinkOwner>(*this, index));
 }
 
-PeerId PeerTable::add(const Address& address) {
+PeerId PeerTable::add(const Address& address, const std::optional<Key>& key) {
+  const PeerId id = place(address);
+  if (key) other_keys_[address.engine()] = *key;
+  forgotten_.erase(id);
+  return id;
+}
+
+PeerId PeerTable::place(const Address& address) {
   const auto [entry, is_new] = ids_.try_emplace(address.engine(), PeerId(peers_.size()));
-  if (is_new) {
+  if (!is_new) {
+    // Of a peer that called first, we had only the id.
+    Address& known = addresses_[index_of(entry->second)];
+    if (known.bytes().size() < address.bytes().size()) known = address;
+  } else if (vacant_.empty()) {
     peers_.emplace_back();
     addresses_.push_back(address);
-  } else if (Address& known = addresses_[index_of(entry->second)];
-             known.bytes().size() < address.bytes().size()) {
-    known = address;  // Of a peer that called first, we had only the id.
+  } else {
+    entry->second = vacant_.extract(vacant_.begin()).value();
+    addresses_[index_of(entry->second)] = address;
   }
   return entry->second;
+}
+
+std::optional<Key> PeerTable::key_of(link::EngineId engine) const {
+  const auto found = other_keys_.find(engine);
+  return found != other_keys_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void PeerTable::forget(PeerId id) {
+  if (const Peer* peer = find(id); peer == nullptr || peer->state() == Peer::State::ended) {
+    erase(id);
+  } else {
+    forgotten_.insert(id);
+  }
+}
+
+void PeerTable::erase_forgotten() {
+  for (auto next = forgotten_.begin(); next != forgotten_.end();) {
+    const PeerId id = *next++;
+    if (find(id)->state() == Peer::State::ended) erase(id);
+  }
+}
+
+void PeerTable::erase(PeerId id) {
+  const link::EngineId engine = addresses_[index_of(id)].engine();
+  if (const std::unique_ptr<Peer> peer = std::move(peers_[index_of(id)])) {
+    peer->leave_no_trace();
+    recount_ends();
+  }
+  ids_.erase(engine);
+  other_keys_.erase(engine);
+  dials_.erase(id);
+  forgotten_.erase(id);
+  vacant_.insert(id);
+}
+
+void PeerTable::recount_ends() noexcept {
+  if (exchange_.first_failed != no_peer && find(exchange_.first_failed) != nullptr) return;
+  exchange_.has_ended_peers = false;
+  exchange_.first_failed = no_peer;
+  for (std::size_t index = 0; index < peers_.size() && exchange_.first_failed == no_peer; ++index) {
+    const Errc end = peers_[index] ? peers_[index]->failure().code : Errc::ok;
+    exchange_.has_ended_peers |= end != Errc::ok;
+    if (end != Errc::ok && end != Errc::peer_closed) exchange_.first_failed = PeerId(index);
+  }
 }
 
 Peer& PeerTable::materialise(PeerId id) {
@@ -112,15 +170,18 @@ void PeerTable::note_failure(PeerId id, const Error& cause) {
 }
 
 void PeerTable::on_dial_failed(link::EngineId remote, const Error& cause) {
-  const PeerId id = ids_.at(remote);
-  if (!dials_.contains(id)) return;  // The peer's own call got through.
+  const auto known = ids_.find(remote);
+  // The peer's own call may have got through, and it may even have ended and been forgotten since.
+  if (known == ids_.end() || !dials_.contains(known->second)) return;
+  const PeerId id = known->second;
   note_failure(id, cause);
   if (dials_[id].refusals == 0) dial(id);
 }
 
 link::Receiver* PeerTable::on_connection(std::size_t link, link::EngineId remote,
                                          link::Connection& connection, bool we_dialled) {
-  const PeerId id = add(Address(remote));
+  if (we_dialled && !ids_.contains(remote)) return nullptr;
+  const PeerId id = place(Address(remote));
   const auto dial = dials_.find(id);
   const bool we_want_it = dial != dials_.end();
   if (!we_dialled && we_want_it && dial->second.in_flight && self_ < remote) return nullptr;
@@ -139,6 +200,7 @@ void PeerTable::attend(Instant now) {
     const auto& [id, state] = *next++;  // Dialling may erase this entry.
     if (!state.in_flight && now >= state.again_at) dial(PeerId(id));
   }
+  erase_forgotten();
 }
 
 Duration PeerTable::time_to_next_redial() const noexcept {

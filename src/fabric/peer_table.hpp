@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "base/log.hpp"
@@ -19,10 +20,16 @@ class PeerTable final : Pinned {
   /// What link number `index` reports to.
   [[nodiscard]] link::Owner& owner_for_link(std::size_t index);
 
-  /// The same engine always gets the same id.
-  PeerId add(const Address& address);
+  /// The same engine gets the same id, until it is forgotten. `key` is for one that holds another than ours.
+  PeerId add(const Address& address, const std::optional<Key>& key = {});
+  /// See Engine::forget().
+  void forget(PeerId id);
 
-  [[nodiscard]] bool knows(PeerId id) const noexcept { return index_of(id) < peers_.size(); }
+  [[nodiscard]] bool knows(PeerId id) const noexcept {
+    return index_of(id) < peers_.size() && !vacant_.contains(id);
+  }
+  [[nodiscard]] const Address& address_of(PeerId id) const noexcept { return addresses_[index_of(id)]; }
+  [[nodiscard]] std::optional<Key> key_of(link::EngineId engine) const;
   /// Null if the peer has not been used.
   [[nodiscard]] Peer* find(PeerId id) const noexcept { return peers_[index_of(id)].get(); }
   /// Starts connecting, the first time.
@@ -33,7 +40,7 @@ class PeerTable final : Pinned {
   /// The first link that would be tried, or null.
   [[nodiscard]] const link::Link* likely_link(PeerId id) const;
 
-  /// Dials again where the time has come.
+  /// Dials again where the time has come, and erases the forgotten that have ended.
   void attend(Instant now);
   [[nodiscard]] Duration time_to_next_redial() const noexcept;
 
@@ -53,6 +60,10 @@ class PeerTable final : Pinned {
 
   static std::size_t index_of(PeerId id) noexcept { return static_cast<std::size_t>(id); }
   Peer& materialise(PeerId id);
+  PeerId place(const Address& address);
+  void erase_forgotten();
+  void erase(PeerId id);
+  void recount_ends() noexcept;
   void dial(PeerId id);
   void note_failure(PeerId id, const Error& cause);
   link::Receiver* on_connection(std::size_t link, link::EngineId remote, link::Connection& connection,
@@ -68,7 +79,10 @@ class PeerTable final : Pinned {
   std::vector<std::unique_ptr<LinkOwner>> owners_;
   std::vector<Address> addresses_;
   std::unordered_map<link::EngineId, PeerId> ids_;
+  std::unordered_map<link::EngineId, Key> other_keys_;
   std::map<PeerId, Dial> dials_;
+  std::set<PeerId> forgotten_;  // But still connected.
+  std::set<PeerId> vacant_;
   bool is_closing_ = false;
 };
 

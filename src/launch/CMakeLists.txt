@@ -1,5 +1,5 @@
 weft_library(launch
-  SOURCES descriptors.cpp ending.cpp environment.cpp io.cpp judge.cpp launch.cpp lifeline.cpp rank_variables.cpp
+  SOURCES descriptors.cpp ending.cpp environment.cpp io.cpp judge.cpp launch.cpp rank_variables.cpp
           signals.cpp spawn.cpp supervisor.cpp switchboard.cpp wrapped_process.cpp
           placement/cpus.cpp placement/placement.cpp placement/plan.cpp placement/topology.cpp
           redirect/elf.cpp redirect/redirect.cpp

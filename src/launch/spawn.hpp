@@ -3,8 +3,8 @@
 #include <array>
 #include <csignal>
 
+#include "base/lifeline.hpp"
 #include "launch/environment.hpp"
-#include "launch/lifeline.hpp"
 #include "launch/placement/policy.hpp"
 #include "launch/request.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/lifeline.hpp"
 #include "launch/ending.hpp"
-#include "launch/lifeline.hpp"
 
 namespace weft::launch {
 

@@ -26,6 +26,19 @@ void Peer::end(Error cause) {
   fail_operations(std::move(cause));
 }
 
+void Peer::leave_no_trace() noexcept {
+  std::erase_if(exchange_.backlogged, [&](const Pump* pump) {
+    return pump == &outbox_ || pump == &initiator_ || pump == &responder_;
+  });
+  exchange_.regions.drop_watches_of(responder_);
+  for (Arrival *arrival = exchange_.arrivals.front(), *next = nullptr; arrival != nullptr; arrival = next) {
+    next = ArrivalQueue::after(*arrival);
+    if (arrival->peer != id_) continue;
+    exchange_.arrivals.erase(*arrival);
+    exchange_.discard(*arrival);
+  }
+}
+
 void Peer::wind_down() {
   if (state_ == State::connecting && outbox_.is_drained() && initiator_.is_idle())
     end({Errc::peer_closed, "we have closed"});

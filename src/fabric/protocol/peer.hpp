@@ -25,6 +25,9 @@ class Peer final : public link::Receiver, Pinned {
   void open(link::Connection& connection, std::string_view link_name);
   void end(Error cause);
 
+  /// Once ended: takes all that refers to it out of the exchange, so that it can be destroyed.
+  void leave_no_trace() noexcept;
+
   /// Takes a step towards an orderly end, which comes when the state is `ended`. Call it after each progress.
   void wind_down();
 

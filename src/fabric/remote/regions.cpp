@@ -64,6 +64,16 @@ void Region::refuse_watches() {
   }
 }
 
+void Region::drop_watches_of(const Responder& responder) noexcept {
+  std::erase_if(watches_, [&](const Watch& watch) { return watch.responder == &responder; });
+}
+
+void Regions::drop_watches_of(const Responder& responder) noexcept {
+  for (const std::unique_ptr<Region>& region : slots_) {
+    if (region) region->drop_watches_of(responder);
+  }
+}
+
 Region* Regions::add(MutableBytes memory, const RegionOptions& options) {
   if (free_.empty()) {
     if (slots_.size() == most_slots) return nullptr;

@@ -45,6 +45,7 @@ class Region : Pinned {
       answer_watches();
   }
   void refuse_watches();
+  void drop_watches_of(const Responder& responder) noexcept;
 
   std::uint64_t native_key = 0;
 
@@ -65,6 +66,7 @@ class Regions {
   /// Null if there is no room for another.
   [[nodiscard]] Region* add(MutableBytes memory, const RegionOptions& options);
   void remove(const Region& region);
+  void drop_watches_of(const Responder& responder) noexcept;
 
   [[nodiscard]] Region* find(RegionKey key) const noexcept {
     const std::size_t slot = slot_of(key);
