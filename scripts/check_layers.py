@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # What each layer may include, beside itself. A face reaches the links only through the fabric.
-FACE = {"fabric", "bootstrap", "base"}
+FACE = {"joining", "fabric", "bootstrap", "base"}
 MAY_INCLUDE: dict[str, set[str]] = {
     "base": set(),
     "link": {"base"},
     "bootstrap": {"base"},
     "fabric": {"link", "base"},
+    "joining": {"fabric", "bootstrap", "base"},
     "launch": {"bootstrap", "base"},
     "api": FACE,
     "mpi": FACE,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "fabric/door.hpp"
+#include "joining/joining.hpp"
 
 using weft::Errc;
 using weft::api::guarded;
@@ -21,22 +22,11 @@ namespace {
 // A server cannot know how many will call, and must not give each the whole eager budget.
 constexpr std::size_t expected_strangers = 64;
 
-Result<> make_engine(weft_endpoint& endpoint, const Settings& settings,
-                     std::vector<fabric::LinkMaker> links) {
-  const bootstrap::Place& place = endpoint.place;
-  const Log log{settings.log, endpoint.is_in_job() ? place.rank : -1};
-  for (const std::string& warning : settings.warnings) log.warning(warning);
-  return Engine::create({.key = place.key,
-                         .links = std::move(links),
-                         .expected_peers = endpoint.is_in_job() ? place.size : expected_strangers,
-                         .eager_budget = settings.eager_budget,
-                         .crowded = place.crowded,
-                         .home = place.crowded ? HomeCpu(place.rank, place.size) : HomeCpu(),
-                         .log = log})
-      .map([&](std::unique_ptr<Engine> engine) {
-        for (const Error& missing : engine->missing_links()) log.warning("going without " + missing.message);
-        endpoint.owned_engine = std::move(engine);
-      });
+Result<> make_engine(weft_endpoint& endpoint, const fabric::EngineOptions& options,
+                     const Settings& settings) {
+  return joining::make_engine(options, settings).map([&](std::unique_ptr<Engine> engine) {
+    endpoint.owned_engine = std::move(engine);
+  });
 }
 
 // Rank r becomes peer r.
@@ -47,20 +37,9 @@ Result<> join(weft_endpoint& endpoint, const Settings& settings) {
   if (!job) return Failure(job.error());
   endpoint.job = std::move(*job);
   endpoint.place = endpoint.job->place();
-  const auto cards = make_engine(endpoint, settings, fabric::allowed_links(settings)).and_then([&] {
-    return endpoint.job->exchange(endpoint.engine().address().bytes());
-  });
-  if (!cards) return Failure(cards.error());
-  for (const Blob& card : *cards) {
-    const auto address = fabric::Address::parse(card);
-    if (!address)
-      return fail(Errc::invalid, "another rank has joined this job through MPI, so this one must too");
-    endpoint.engine().add_peer(*address);
-  }
-  Engine& engine = endpoint.engine();
-  return endpoint.job->watch_deaths(engine.poller(), [&engine](int rank) {
-    engine.declare_dead(fabric::PeerId(rank), "its process has ended");
-  });
+  return make_engine(endpoint, joining::options_for(endpoint.place, settings), settings)
+      .and_then([&] { return joining::meet(*endpoint.job, endpoint.engine(), "Weft's own API"); })
+      .map([](const std::vector<Blob>& /*greetings*/) {});
 }
 
 // The endpoint itself becomes peer 0.
@@ -69,13 +48,17 @@ Result<> listen(weft_endpoint& endpoint, const Settings& settings, const char* u
   if (!user_key) return Failure(user_key.error());
   endpoint.user_key = std::move(*user_key);
   endpoint.place.key = endpoint.user_key.key;
-  std::vector<fabric::LinkMaker> links = fabric::links_to_strangers(settings);
+  fabric::EngineOptions options = joining::options_for(endpoint.place, settings);
+  options.links = fabric::links_to_strangers(settings);
+  options.expected_peers = expected_strangers;
+  options.log = {settings.log};
   if (url != nullptr) {
-    auto opened = fabric::open_door(url, links, [&endpoint] { return endpoint.engine().address().bytes(); });
+    auto opened =
+        fabric::open_door(url, options.links, [&endpoint] { return endpoint.engine().address().bytes(); });
     if (!opened) return Failure(opened.error());
     endpoint.address = std::move(*opened);
   }
-  return make_engine(endpoint, settings, std::move(links)).map([&] {
+  return make_engine(endpoint, options, settings).map([&] {
     endpoint.engine().add_peer(endpoint.engine().address());
   });
 }

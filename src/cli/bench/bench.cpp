@@ -9,6 +9,7 @@
 #include "cli/bench/reach.hpp"
 #include "cli/bench/results.hpp"
 #include "cli/bench/traffic.hpp"
+#include "joining/joining.hpp"
 #include "launch/launch.hpp"
 
 namespace weft::cli {
@@ -76,27 +77,22 @@ struct Partner {
 };
 
 Result<Partner> meet(bootstrap::Job& job, fabric::Engine& engine, MutableBytes memory) {
-  const auto cards = engine.expose(memory).and_then([&](const fabric::RemoteRegion& ours) {
-    return job.exchange(WireWriter().put(ours).put_sized(engine.address().bytes()).bytes());
-  });
-  if (!cards) return Failure(cards.error());
-  WireReader card((*cards)[1 - job.place().rank]);
-  const auto region = card.get<fabric::RemoteRegion>();
-  return fabric::Address::parse(card.get_sized()).map([&](const fabric::Address& address) {
-    return Partner{engine.add_peer(address), region};
-  });
+  const int other = 1 - job.place().rank;
+  return engine.expose(memory)
+      .and_then([&](const fabric::RemoteRegion& ours) {
+        return joining::meet(job, engine, "weft bench", bytes_of(ours));
+      })
+      .map([&](const std::vector<Blob>& regions) {
+        return Partner{fabric::PeerId(other), WireReader(regions[other]).get<fabric::RemoteRegion>()};
+      });
 }
 
 Result<> measure(bootstrap::Job& job, const Settings& settings, const BenchOptions& options) {
   const bootstrap::Place& place = job.place();
   Blob memory(place.rank == 0 ? 0 : Reach::data_offset + std::ranges::max(options.sizes));
-  const auto created =
-      fabric::Engine::create({.key = place.key,
-                              .links = fabric::allowed_links(settings),
-                              .eager_budget = settings.eager_budget,
-                              .crowded = place.crowded,
-                              .home = place.crowded ? HomeCpu(place.rank, place.size) : HomeCpu(),
-                              .log = {settings.log, place.rank}});
+  fabric::EngineOptions engine_options = joining::options_for(place, settings);
+  engine_options.expected_peers = 1;
+  const auto created = joining::make_engine(engine_options, settings);
   if (!created) return Failure(created.error());
   fabric::Engine& engine = **created;
   const auto partner = meet(job, engine, memory);
@@ -139,12 +135,9 @@ int bench(const BenchOptions& options, Arguments arguments) {
     job.end_job({launch::usage_status,
                  fmt::format("cannot run the benchmark: it takes 2 ranks, not {}", job.place().size)});
   }
-  const Result<> done = read_settings(launch::pointers_to(environment.entries()).data())
-                            .and_then([&](const Settings& settings) {
-                              for (const std::string& warning : settings.warnings)
-                                Log{settings.log}.warning(warning);
-                              return measure(job, settings, options);
-                            });
+  const Result<> done =
+      read_settings(launch::pointers_to(environment.entries()).data())
+          .and_then([&](const Settings& settings) { return measure(job, settings, options); });
   if (!done) job.end_job({1, "cannot run the benchmark: " + done.error().message});
   job.leave();
   return 0;

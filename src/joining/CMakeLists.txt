@@ -1,0 +1,1 @@
+weft_library(joining SOURCES joining.cpp USES weft_bootstrap weft_fabric)

@@ -1,0 +1,49 @@
+#include "joining/joining.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::joining {
+
+fabric::EngineOptions options_for(const bootstrap::Place& place, const Settings& settings) {
+  return {.key = place.key,
+          .links = fabric::allowed_links(settings),
+          .expected_peers = static_cast<std::size_t>(place.size),
+          .eager_budget = settings.eager_budget,
+          .crowded = place.crowded,
+          .home = place.crowded ? HomeCpu(place.local_rank, place.local_size) : HomeCpu(),
+          .log = {settings.log, place.rank}};
+}
+
+Result<std::unique_ptr<fabric::Engine>> make_engine(const fabric::EngineOptions& options,
+                                                    const Settings& settings) {
+  for (const std::string& warning : settings.warnings) options.log.warning(warning);
+  auto engine = fabric::Engine::create(options);
+  if (!engine) return engine;
+  for (const Error& missing : (*engine)->missing_links())
+    options.log.warning("going without " + missing.message);
+  return engine;
+}
+
+Result<std::vector<Blob>> meet(bootstrap::Job& job, fabric::Engine& engine, std::string_view face,
+                               Bytes greeting) {
+  auto cards = job.exchange(
+      WireWriter().put_text(face).put_sized(engine.address().bytes()).put_sized(greeting).bytes());
+  if (!cards) return cards;
+  for (Blob& card : *cards) {
+    WireReader reader(card);
+    if (const std::string theirs = reader.get_text(); theirs != face) {
+      return fail(Errc::invalid,
+                  fmt::format("another rank has joined this job through {}, so this one must too", theirs));
+    }
+    const auto address = fabric::Address::parse(reader.get_sized());
+    if (!address) return Failure(address.error());
+    engine.add_peer(*address);
+    card = reader.get_blob();
+  }
+  const auto on_death = [&engine](int rank) {
+    engine.declare_dead(fabric::PeerId(rank), "its process has ended");
+  };
+  return job.watch_deaths(engine.poller(), on_death).map([&] { return std::move(*cards); });
+}
+
+}  // namespace weft::joining
