@@ -43,12 +43,13 @@ std::string host_name() {
   return name.data();
 }
 
-void serve(link::TcpDoor door, std::vector<LinkMaker>& links) {
+void serve(link::TcpDoor door, Duration host_timeout, std::vector<LinkMaker>& links) {
   auto tcp = std::ranges::find(links, "tcp", &LinkMaker::name);
   door.carries_traffic = tcp != links.end();
   if (!door.carries_traffic) tcp = links.insert(tcp, {"tcp"});
-  tcp->make = [kept = std::make_shared<link::TcpDoor>(std::move(door))](const link::Context& context) {
-    return link::make_tcp_link_at(context, std::move(*kept));
+  tcp->make = [host_timeout,
+               kept = std::make_shared<link::TcpDoor>(std::move(door))](const link::Context& context) {
+    return link::make_tcp_link_at(context, std::move(*kept), {.host_timeout = host_timeout});
   };
 }
 
@@ -67,12 +68,14 @@ Result<Address> address_through(const Endpoint& door, Bytes card) {
 std::vector<LinkMaker> links_to_strangers(const Settings& settings) {
   std::vector<LinkMaker> links = allowed_links(settings);
   const auto tcp = std::ranges::find(links, "tcp", &LinkMaker::name);
-  if (tcp != links.end()) tcp->make = link::make_tcp_link_to_strangers;
+  const link::TcpOptions options{settings.ports, settings.host_timeout};
+  if (tcp != links.end())
+    tcp->make = [=](const link::Context& context) { return make_tcp_link(context, options); };
   return links;
 }
 
 Result<std::string> open_door(std::string_view url, std::vector<LinkMaker>& links,
-                              std::function<Bytes()> address) {
+                              std::function<Bytes()> address, Duration host_timeout) {
   const Result<Site> site = find_site(url);
   if (!site) return Failure(site.error());
   // Only the first: were it taken, callers would reach whoever has it, and never us at the next.
@@ -80,7 +83,7 @@ Result<std::string> open_door(std::string_view url, std::vector<LinkMaker>& link
   Result<Fd> listener = net::listen_on(endpoint, true);
   if (!listener) return Failure(listener.error());
   const auto card = [address = std::move(address)] { return WireWriter().put_raw(address()).take(); };
-  serve({std::move(*listener), endpoint, card}, links);
+  serve({std::move(*listener), endpoint, card}, host_timeout, links);
   const bool is_everywhere = endpoint.ip == decltype(endpoint.ip){};
   return fmt::format("tcp://{}:{}", is_everywhere ? host_name() : site->host, endpoint.port);
 }

@@ -16,7 +16,8 @@ namespace weft::fabric {
 /// `address` gives that engine's, and is called only from its progress. Returns the URL for others to use,
 /// which has the real port in place of 0, and this host's name in place of 0.0.0.0 or [::].
 [[nodiscard]] Result<std::string> open_door(std::string_view url, std::vector<LinkMaker>& links,
-                                            std::function<Bytes()> address);
+                                            std::function<Bytes()> address,
+                                            Duration host_timeout = Settings().host_timeout);
 
 /// Blocks, for `limit` at most for each of the host's IP addresses.
 [[nodiscard]] Result<Address> ask_at_door(std::string_view url, const UserKey& key,

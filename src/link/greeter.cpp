@@ -10,16 +10,16 @@ namespace weft::link {
 namespace {
 
 // Callers that never speak cost this many descriptors at most. A true peer that is pushed out dials again.
-constexpr std::ptrdiff_t most_strangers = 256;
+constexpr std::size_t most_strangers = 256;
 
 using Length = std::uint16_t;
 
 Failure socket_failure() {
   if (errno == ECONNRESET || errno == EPIPE)
     return fail(Errc::try_again, "the peer hung up in the handshake");
-  Failure failure = fail_errno("connecting");
-  failure.value().code = Errc::unreachable;
-  return failure;
+  // Only a refusal says that nobody is there. A way that is down or silent may come back.
+  const Errc code = errno == ECONNREFUSED ? Errc::unreachable : Errc::try_again;
+  return fail(code, fail_errno("connecting").value().message);
 }
 
 // A fresh socket takes a message this short whole, or not at all.
@@ -55,8 +55,23 @@ Result<> Greeter::listen(Fd listener) {
   return context_.poller.watch(listener.get(), *this).map([&] { listeners_.push_back(std::move(listener)); });
 }
 
-Result<> Greeter::call(Fd socket, EngineId remote) {
-  Visit visit{.socket = std::move(socket), .handshake = Handshake(context_, ours_, remote)};
+void Greeter::stop_listening() noexcept {
+  for (const Fd& listener : std::exchange(listeners_, {})) {
+    context_.poller.forget(listener.get());
+    ::shutdown(listener.get(), SHUT_RDWR);  // A forked child may hold it too.
+  }
+  send_away_idlers({}, {});
+}
+
+void Greeter::send_away_idlers(Duration elapsed, Duration patience) {
+  for (auto next = visits_.begin(); next != visits_.end();) {
+    const auto visit = next++;
+    if (!visit->handshake.we_dialled() && (visit->waited += elapsed) >= patience) remove(visit);
+  }
+}
+
+Result<> Greeter::call(Fd socket, EngineId remote, Bytes errand) {
+  Visit visit{.socket = std::move(socket), .handshake = Handshake(context_, ours_, remote, errand)};
   if (auto watched = context_.poller.watch(visit.socket.get(), *this); !watched) return watched;
   visit.connecting = !say(visit.socket.get(), visit.handshake.opening());
   if (visit.connecting && !would_block()) {
@@ -76,9 +91,11 @@ Receiver* Greeter::introduce(const Greeted& greeted, int socket, Connection& con
   return receiver;
 }
 
-void Greeter::welcome(const Greeted& greeted) {
-  if (!greeted.we_dialled) say(greeted.socket.get(), Handshake::verdict(true));
+void Greeter::welcome(const Greeted& greeted, Bytes card) {
+  if (!greeted.we_dialled) say(greeted.socket.get(), Handshake::verdict(true, card));
 }
+
+void Greeter::turn_down(const Greeted& greeted) { say(greeted.socket.get(), Handshake::verdict(false)); }
 
 void Greeter::on_ready(int fd) {
   const auto found = std::ranges::find(visits_, fd, [](const Visit& visit) { return visit.socket.get(); });
@@ -96,6 +113,8 @@ void Greeter::on_ready(int fd) {
   } else if (outcome) {
     host_.on_greeted({std::move(visit.socket), handshake.remote(), handshake.agreed(), handshake.we_dialled(),
                       handshake.card()});
+  } else if (handshake.was_turned_down()) {
+    host_.on_turned_down(handshake.remote(), outcome.error());
   } else if (handshake.we_dialled()) {
     host_.on_greeting_failed(handshake.remote(), outcome.error());
   }
@@ -110,17 +129,12 @@ void Greeter::accept_from(int listener) {
     spare_.reset(::fcntl(context_.poller.fd(), F_DUPFD_CLOEXEC, 0));
   }
   if (!socket || !context_.poller.watch(socket.get(), *this)) return;
-  make_room_for_a_stranger();
+  if (++strangers_ > most_strangers)
+    remove(
+        std::ranges::find(visits_, false, [](const Visit& visit) { return visit.handshake.we_dialled(); }));
   const int fd = socket.get();
   visits_.push_back({.socket = std::move(socket), .handshake = Handshake(context_, ours_, std::nullopt)});
   on_ready(fd);  // The hello is usually there already.
-}
-
-void Greeter::make_room_for_a_stranger() {
-  const auto is_stranger = [](const Visit& visit) { return !visit.handshake.we_dialled(); };
-  if (std::ranges::count_if(visits_, is_stranger) >= most_strangers) {
-    remove(std::ranges::find_if(visits_, is_stranger));
-  }
 }
 
 Result<> Greeter::advance(Visit& visit) {
@@ -137,12 +151,14 @@ Result<> Greeter::advance(Visit& visit) {
   const Result<Blob> reply = visit.handshake.answer(Bytes(visit.received).subspan(sizeof(Length)));
   visit.received.clear();
   if (!reply) return Failure(reply.error());
+  if (visit.handshake.awaits_verdict()) host_.on_proved();
   if (!reply->empty() && !say(socket, *reply)) return socket_failure();
   return {};
 }
 
 Greeter::Visit Greeter::remove(Visits::iterator visit) {
   context_.poller.forget(visit->socket.get());
+  if (!visit->handshake.we_dialled()) --strangers_;
   Visit removed = std::move(*visit);
   visits_.erase(visit);
   return removed;

@@ -16,7 +16,7 @@ class Greeter final : Watcher, Pinned {
     EngineId remote;
     Capabilities agreed;
     bool we_dialled;
-    Blob card;  ///< The answer to our inquiry.
+    Blob card;  ///< See Handshake::card().
   };
 
   class Host {
@@ -25,6 +25,11 @@ class Greeter final : Watcher, Pinned {
     /// Make the connection, and offer it with Greeter::introduce().
     virtual void on_greeted(Greeted greeted) = 0;
     virtual void on_greeting_failed(EngineId dialled, Error cause) = 0;
+    virtual void on_turned_down(EngineId dialled, Error cause) {
+      on_greeting_failed(dialled, std::move(cause));
+    }
+    /// The engine that we dialled has proved itself. It alone of these calls must not destroy the greeter.
+    virtual void on_proved() {}
     /// The answer to a stranger's inquiry.
     [[nodiscard]] virtual Blob card() const { return {}; }
   };
@@ -34,13 +39,20 @@ class Greeter final : Watcher, Pinned {
   ~Greeter() override;
 
   [[nodiscard]] Result<> listen(Fd listener);
+  /// Also hangs up on those who are still proving themselves.
+  void stop_listening() noexcept;
+  [[nodiscard]] bool has_strangers() const noexcept { return strangers_ != 0; }
+  /// Hangs up on callers for whom the calls of this add up to `patience`. A true peer dials again.
+  void send_away_idlers(Duration elapsed, Duration patience);
+
   /// `socket` is connected, or connecting.
-  [[nodiscard]] Result<> call(Fd socket, EngineId remote);
+  [[nodiscard]] Result<> call(Fd socket, EngineId remote, Bytes errand = {});
 
   /// Asks the owner whether it wants the connection, and tells a dialler the verdict.
   [[nodiscard]] Receiver* introduce(const Greeted& greeted, int socket, Connection& connection) const;
-  /// In place of that, for a socket that is to carry no link: tells a dialler that it is welcome.
-  static void welcome(const Greeted& greeted);
+  /// In place of that, for a socket that makes no new connection: these tell a dialler the verdict.
+  static void welcome(const Greeted& greeted, Bytes card = {});
+  static void turn_down(const Greeted& greeted);
 
  private:
   struct Visit {
@@ -48,12 +60,12 @@ class Greeter final : Watcher, Pinned {
     Handshake handshake;
     bool connecting = false;
     Blob received;
+    Duration waited{};
   };
   using Visits = std::list<Visit>;
 
   void on_ready(int fd) override;
   void accept_from(int listener);
-  void make_room_for_a_stranger();
   Result<> advance(Visit& visit);
   Visit remove(Visits::iterator visit);
 
@@ -63,6 +75,7 @@ class Greeter final : Watcher, Pinned {
   std::vector<Fd> listeners_;
   Fd spare_;       // Given up when descriptors run out, so that a caller can be accepted and sent away.
   Visits visits_;  // Oldest first.
+  std::size_t strangers_ = 0;
 };
 
 }  // namespace weft::link

@@ -10,7 +10,8 @@ using Nonce = std::array<std::byte, 16>;
 
 }  // namespace
 
-Handshake::Handshake(const Context& context, const Capabilities& ours, std::optional<EngineId> dialled)
+Handshake::Handshake(const Context& context, const Capabilities& ours, std::optional<EngineId> dialled,
+                     Bytes errand)
     : key_(dialled ? context.owner.key_of(*dialled).value_or(context.key) : context.key),
       remote_(dialled.value_or(EngineId{})),
       capabilities_(ours),
@@ -18,7 +19,7 @@ Handshake::Handshake(const Context& context, const Capabilities& ours, std::opti
   WireWriter hello;
   hello.put(magic).put(wire_version).put(context.self).put(make_random<Nonce>());
   encode(ours, hello);
-  our_hello_ = hello.take();
+  our_hello_ = hello.put_sized(errand).take();
 }
 
 Result<Blob> Handshake::answer(Bytes message) {
@@ -40,6 +41,7 @@ Result<Blob> Handshake::answer(Bytes message) {
     card_.assign(message.begin() + 1, message.end());
     step_ = Step::complete;
   } else {
+    step_ = Step::turned_down;
     outcome = fail(Errc::try_again, "the peer turned the connection down");
   }
   return outcome.map([&] { return reply.take(); });
@@ -65,6 +67,7 @@ Result<> Handshake::read_hello(Bytes hello) {
     return fail(Errc::unreachable, "another process has the peer's address");
 
   remote_ = sender;
+  card_ = in.get_blob();
   capabilities_ = negotiate(capabilities_, *theirs);
   their_hello_.assign(hello.begin(), hello.end());
   return {};

@@ -10,7 +10,8 @@ namespace weft::link {
 /// No I/O happens here.
 ///
 ///     dialler                         listener
-///     hello (ids, nonce, record)  ->
+///     hello (ids, nonce, record,  ->
+///            errand)
 ///                                 <-  hello, proof
 ///     proof                       ->
 ///                                 <-  verdict
@@ -26,8 +27,9 @@ class Handshake {
 
   static constexpr EngineId nobody{0};
 
-  /// `dialled` is empty on the listening side.
-  Handshake(const Context& context, const Capabilities& ours, std::optional<EngineId> dialled);
+  /// `dialled` is empty on the listening side. The errand is for the listener's link, and means nothing here.
+  Handshake(const Context& context, const Capabilities& ours, std::optional<EngineId> dialled,
+            Bytes errand = {});
 
   /// The dialler's first message.
   [[nodiscard]] const Blob& opening() const noexcept { return our_hello_; }
@@ -38,6 +40,10 @@ class Handshake {
   /// On the listening side, send verdict() now. On the dialling side, the verdict was yes.
   [[nodiscard]] bool is_complete() const noexcept { return step_ == Step::complete; }
   [[nodiscard]] static Blob verdict(bool welcome, Bytes card = {});
+  /// The dialler has the listener's proof, and has not been told yes.
+  [[nodiscard]] bool awaits_verdict() const noexcept { return step_ == Step::verdict; }
+  [[nodiscard]] bool was_turned_down() const noexcept { return step_ == Step::turned_down; }
+  /// What came with the verdict, or on the listening side the dialler's errand.
   [[nodiscard]] const Blob& card() const noexcept { return card_; }
 
   [[nodiscard]] bool we_dialled() const noexcept { return we_dialled_; }
@@ -45,7 +51,7 @@ class Handshake {
   [[nodiscard]] const Capabilities& agreed() const noexcept { return capabilities_; }
 
  private:
-  enum class Step : std::uint8_t { hello, proof, verdict, complete };
+  enum class Step : std::uint8_t { hello, proof, verdict, complete, turned_down };
 
   Result<> read_hello(Bytes hello);
   Result<> check_proof(WireReader& in) const;

@@ -8,7 +8,6 @@
 #include "base/unix_socket.hpp"
 #include "link/rig.hpp"
 #include "link/tcp/inquiry.hpp"
-#include "link/tcp/tcp_link.hpp"
 
 namespace weft::link {
 namespace {
@@ -178,6 +177,15 @@ TEST_P(Stranger, ThatStaysSilentIsPushedOutByLaterOnes) {
   rig.connect(rig.add(), station);
 }
 
+TEST_P(Stranger, IsRefusedOnceTheLinkHasStoppedListening) {
+  station.link->stop_listening();
+  station.is_stopped = true;
+  Station& late = rig.add();
+  late.dial(station);
+  rig.until([&] { return !late.failed_dials.empty(); });
+  EXPECT_EQ(late.failed_dials[0].code, Errc::unreachable);
+}
+
 TEST_P(Stranger, WithTheKeyMayGreetByteByByteButNotBreakTheFraming) {
   Station unused;
   Handshake ours({unused, unused.poller, EngineId{1}, {}, 0}, rich, station.id);
@@ -189,7 +197,7 @@ TEST_P(Stranger, WithTheKeyMayGreetByteByByteButNotBreakTheFraming) {
   say(socket, framed(ours.answer(Bytes(hear(socket)).subspan(2)).value()));
   rig.until([&] { return !station.sides.empty(); });
 
-  say(socket, Blob(15, std::byte{0xFF}));
+  say(socket, Blob(GetParam() == "shm" ? 15 : 16, std::byte{0xFF}));
   rig.until([&] { return station.sides[0].end.has_value(); });
   EXPECT_EQ(station.sides[0].end->code, Errc::bad_frame);
   EXPECT_TRUE(station.sides[0].heard.empty());
@@ -197,24 +205,6 @@ TEST_P(Stranger, WithTheKeyMayGreetByteByByteButNotBreakTheFraming) {
 
 INSTANTIATE_TEST_SUITE_P(, Stranger, testing::Values("shm", "tcp4", "tcp6"),
                          [](const auto& run) { return run.param; });
-
-TEST(Tcp, ADiallerTriesThePeersAddressesInTurn) {
-  Rig rig("tcp6");
-  Station& here = rig.add();
-  const Station& somebody_else = rig.add();
-  const Station& there = rig.add();
-  here.dial(there.id,
-            WireWriter().put_raw(somebody_else.link->address()).put_raw(there.link->address()).bytes());
-  rig.until([&] { return !here.sides.empty(); });
-  EXPECT_EQ(here.sides[0].remote, there.id);
-  EXPECT_TRUE(here.failed_dials.empty());
-}
-
-TEST(Tcp, ALinkWithNoUsableAddressSaysWhy) {
-  Station owner;
-  const auto link = make_tcp_link({owner, owner.poller, EngineId{1}, {}, 0}, {"127.0.0"});
-  EXPECT_EQ(link.error().message, "no address to listen on; '127.0.0' is not an IPv4 or IPv6 address");
-}
 
 TEST(Inquiry, GivesUpOnAListenerThatSaysNothing) {
   net::Endpoint endpoint = net::parse_ip("127.0.0.1").value();

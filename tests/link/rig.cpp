@@ -12,6 +12,17 @@ namespace weft::link {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+std::unique_ptr<Link> tcp_link_at(const std::string& ip, const Context& context, Duration host_timeout) {
+  net::Endpoint endpoint = net::parse_ip(ip).value();
+  Fd listener = net::listen_on(endpoint).value();
+  return make_tcp_link_at(context, {std::move(listener), endpoint, {}, true}, {.host_timeout = host_timeout})
+      .value();
+}
+
+}  // namespace
+
 bool Side::try_send(Bytes frame, Delivery delivery) const {
   std::byte* room = connection->reserve(frame.size());
   if (room == nullptr) return false;
@@ -87,8 +98,8 @@ Station& Rig::add(const Key& key, std::uint32_t credit) {
                                 .native_atomics = true};
   station.link = kind_ == "self"   ? make_self_link(context)
                  : kind_ == "shm"  ? make_shm_link(context).value()
-                 : kind_ == "tcp4" ? make_tcp_link(context, {"127.0.0.1"}).value()
-                 : kind_ == "tcp6" ? make_tcp_link(context, {"::1"}).value()
+                 : kind_ == "tcp4" ? tcp_link_at("127.0.0.1", context, host_timeout_)
+                 : kind_ == "tcp6" ? tcp_link_at("::1", context, host_timeout_)
                                    : network_.make_link(context, everything).value();
   return station;
 }

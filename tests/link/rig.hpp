@@ -55,7 +55,8 @@ struct Station final : Owner {
 /// Links of one kind ("self", "shm", "tcp4", "tcp6" or "sim"), turned by the test's own thread.
 class Rig : Pinned {
  public:
-  explicit Rig(std::string kind) : kind_(std::move(kind)) {}
+  explicit Rig(std::string kind, Duration host_timeout = std::chrono::seconds(15))
+      : kind_(std::move(kind)), host_timeout_(host_timeout) {}
 
   Station& add(const Key& key = {}, std::uint32_t credit = 1000);
 
@@ -77,6 +78,7 @@ class Rig : Pinned {
   void turn();
 
   std::string kind_;
+  Duration host_timeout_;
   sim::Network network_{1};
   std::deque<Station> stations_;
 };

@@ -144,7 +144,7 @@ Result<Fd> start_connecting(const Endpoint& endpoint) {
   Fd socket = open_socket(endpoint);
   if (!socket) return fail_errno("opening a socket");
   if (::connect(socket.get(), &address.any, sizeof address) != 0 && errno != EINPROGRESS) {
-    return fail_errno("connecting");
+    return fail(Errc::try_again, fail_errno("connecting").value().message);
   }
   return socket;
 }

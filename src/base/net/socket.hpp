@@ -43,6 +43,7 @@ struct Listener {
 /// On every address of this host, in both versions of IP, at a free port of the range.
 [[nodiscard]] Result<Listener> listen_everywhere(PortRange ports);
 
+/// The code is `try_again` if no route leads there just now.
 [[nodiscard]] Result<Fd> start_connecting(const Endpoint& endpoint);
 /// The other end of a socket. Nothing while it is still connecting, or once it has been reset.
 [[nodiscard]] std::optional<Endpoint> far_end_of(int socket) noexcept;

@@ -66,6 +66,8 @@ class ShmLink final : public Link, Greeter::Host {
     });
   }
 
+  void stop_listening() noexcept override { greeter_.stop_listening(); }
+
   bool poll() override {
     std::atomic<std::uint32_t>& doorbell = commons_.segment.header().doorbell;
     if (doorbell.load(std::memory_order_relaxed) != 0) [[unlikely]]

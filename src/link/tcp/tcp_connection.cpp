@@ -3,16 +3,21 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
+
+#include "base/net/keepalive.hpp"
+#include "base/net/socket.hpp"
 
 namespace weft::link::tcp {
 namespace {
 
 // Past this, a larger write saves little and the receiver waits for nothing.
 constexpr std::size_t gather_limit = 32 * kib;
+// A sender with a full buffer has sent more than this, so it is sure to get room again.
+constexpr std::size_t most_untold = ReplayBuffer::capacity / 2;
+static_assert(most_untold + 3 * TcpConnection::max_frame < ReplayBuffer::capacity);
 
-Error silence() { return {Errc::peer_failed, "its host no longer answers"}; }
+Error closed() { return {Errc::peer_closed, "its end of the TCP connection has closed"}; }
 
 // The kernel has found a wild pointer in a body. That is this program's fault and not the peer's, so it meets
 // the signal that a copy on any other link would have brought.
@@ -30,28 +35,40 @@ void touch_every_page(std::span<Byte> body) noexcept {
 
 void TcpConnection::open(Receiver& receiver) {
   receiver_ = &receiver;
-  set_watched(true);
+  is_watched_ = true;
+  take_up_socket();
 }
 
-std::byte* TcpConnection::reserve(std::size_t size) noexcept {
-  const std::size_t needed = sizeof(Prefix) + size;
-  if (out_end_ + needed > buffer_size) [[unlikely]] {
-    if (out_end_ - out_start_ + needed > buffer_size) return nullptr;
-    std::memmove(out_.get(), out_.get() + out_start_, out_end_ - out_start_);
-    out_end_ -= out_start_;
-    if (holds_body()) body_at_ -= out_start_;
-    out_start_ = 0;
-  }
-  store(&out_[out_end_], Prefix{static_cast<std::uint32_t>(size), 0});
-  return &out_[out_end_ + sizeof(Prefix)];
+void TcpConnection::take_up_socket() noexcept {
+  set_watched(std::exchange(is_watched_, false));
+  if (net::far_end_of(socket_.get())) return;
+  // The handshake's last write has collected the error.
+  trouble_ = Trouble::reset;
+  join_unsettled();
 }
+
+std::byte* TcpConnection::start_frame(std::size_t frame_size, std::size_t body_size) noexcept {
+  // One prefix more, so that close() always has room.
+  std::byte* room = out_.reserve(2 * sizeof(Prefix) + frame_size);
+  if (room == nullptr) [[unlikely]]
+    return nullptr;
+  store(room, Prefix{static_cast<std::uint32_t>(frame_size), static_cast<std::uint32_t>(body_size), heard_});
+  return room + sizeof(Prefix);
+}
+
+void TcpConnection::append_frame() noexcept {
+  out_.commit(sizeof(Prefix) + load<std::uint32_t>(out_.next()));
+  told_ = heard_;
+}
+
+std::byte* TcpConnection::reserve(std::size_t size) noexcept { return start_frame(size, 0); }
 
 void TcpConnection::commit(Delivery delivery) noexcept {
-  out_end_ += sizeof(Prefix) + load<Prefix>(&out_[out_end_]).frame_size;
+  append_frame();
   // A lone message must not wait, and we cannot know that it is alone: so the first of a round goes at once.
   const bool is_first =
       delivery != Delivery::held && std::exchange(last_round_written_, commons_.round) != commons_.round;
-  if (delivery == Delivery::now || is_first || out_end_ - out_start_ >= gather_limit) {
+  if (delivery == Delivery::now || is_first || out_.unwritten() >= gather_limit) {
     flush();
   } else {
     join_unsettled();
@@ -59,15 +76,21 @@ void TcpConnection::commit(Delivery delivery) noexcept {
 }
 
 bool TcpConnection::send_body(Bytes frame, Bytes body) noexcept {
-  std::byte* room = holds_body() ? nullptr : reserve(frame.size());
+  std::byte* room = out_.takes_body() ? start_frame(frame.size(), body.size()) : nullptr;
   if (room == nullptr) return false;
-  store(&out_[out_end_],
-        Prefix{static_cast<std::uint32_t>(frame.size()), static_cast<std::uint32_t>(body.size())});
   copy_bytes(room, frame.data(), frame.size());
-  body_at_ = out_end_ += sizeof(Prefix) + frame.size();
-  body_out_ = body;
+  append_frame();
+  out_.append_body(body);
   flush();
   return true;
+}
+
+// The socket stays open until the peer has acknowledged the end: only then can no reset lose anything.
+void TcpConnection::close() noexcept {
+  is_closing_ = true;
+  store(out_.next(), Prefix{0, last, heard_});
+  append_frame();
+  flush();
 }
 
 void TcpConnection::flush() noexcept {
@@ -76,127 +99,145 @@ void TcpConnection::flush() noexcept {
 }
 
 bool TcpConnection::write_some() noexcept {
-  if (!has_unsent() || trouble_) return false;
-  ssize_t count = 0;
-  if (holds_body()) {
-    std::array<iovec, 3> pieces{{{out_.get() + out_start_, body_at_ - out_start_},
-                                 {const_cast<std::byte*>(body_out_.data()), body_out_.size()},
-                                 {out_.get() + body_at_, out_end_ - body_at_}}};
-    const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
-    count = ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
-  } else {
-    count = ::send(socket_.get(), &out_[out_start_], out_end_ - out_start_, MSG_NOSIGNAL);
+  if (!has_unsent() || trouble_ != Trouble::none) return false;
+  bool has_written = !receipt_left_.empty() && write_receipt();
+  if (receipt_left_.empty() && out_.unwritten() != 0) has_written |= write_stream();
+  // Only now is the socket between two frames.
+  if (told_ < to_tell_ && receipt_left_.empty() && out_.unwritten() == 0) {
+    receipt_ = {0, bare, told_ = heard_};
+    receipt_left_ = bytes_of(receipt_);
+    has_written |= write_receipt();
   }
-  if (count < 0) {
-    if (errno == EFAULT) touch_every_page(body_out_);
-    if (!would_block()) note_trouble("sending over TCP");
-    return false;
-  }
-  note_written(count);
-  if (commons_.vigil) commons_.vigil->start();
-  return true;
+  if (watches_room_ && !has_unsent()) commons_.poller.watch_writes(socket_.get(), watches_room_ = false);
+  return has_written;
 }
 
-void TcpConnection::note_written(std::size_t count) noexcept {
-  if (holds_body()) {
-    const std::size_t of_body = std::min(count - std::min(count, body_at_ - out_start_), body_out_.size());
-    body_out_ = body_out_.subspan(of_body);
-    count -= of_body;
-  }
-  out_start_ += count;
-  if (has_unsent()) return;
-  out_start_ = out_end_ = 0;
-  if (std::exchange(watches_room_, false)) commons_.poller.watch_writes(socket_.get(), false);
-  if (closing_) ::shutdown(socket_.get(), SHUT_WR);
+bool TcpConnection::write_stream() noexcept {
+  std::array<iovec, 8> parts;
+  const std::size_t count = write(std::span(parts).first(out_.gather(parts)));
+  out_.note_written(count);
+  return count != 0;
 }
 
-// Closing a socket with unread bytes resets it, and a reset destroys what the peer has not read yet.
-// So we only shut our half, and go on reading until the peer has closed.
-void TcpConnection::close() noexcept {
-  closing_ = true;
-  if (has_unsent()) {
-    flush();
-  } else {
-    ::shutdown(socket_.get(), SHUT_WR);
+bool TcpConnection::write_receipt() noexcept {
+  iovec part{const_cast<std::byte*>(receipt_left_.data()), receipt_left_.size()};
+  const std::size_t count = write({&part, 1});
+  receipt_left_ = receipt_left_.subspan(count);
+  return count != 0;
+}
+
+std::size_t TcpConnection::write(std::span<iovec> parts) noexcept {
+  const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+  const ssize_t count = parts.size() == 1
+                            ? ::send(socket_.get(), parts[0].iov_base, parts[0].iov_len, MSG_NOSIGNAL)
+                            : ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
+  if (count >= 0) {
+    commons_.ticker.tick_within(commons_.slow_tick());
+    return count;
   }
+  if (errno == EFAULT) {
+    for (const iovec& part : parts)
+      touch_every_page(Bytes(static_cast<std::byte*>(part.iov_base), part.iov_len));
+  }
+  if (!would_block()) note_trouble();
+  return 0;
 }
 
 void TcpConnection::drop() noexcept {
-  if (has_ended()) return;
-  commons_.poller.forget(socket_.get());
-  ::shutdown(socket_.get(), SHUT_RDWR);  // A forked child may hold the socket too.
-  socket_.reset();
-  out_start_ = out_end_ = 0;
-  body_out_ = {};
-  commons_.has_ended_connections = true;
+  if (std::exchange(has_ended_, true)) return;
+  if (socket_) {
+    commons_.poller.forget(socket_.get());
+    ::shutdown(socket_.get(), SHUT_RDWR);  // A forked child may hold the socket too.
+    socket_.reset();
+  }
+  out_.clear();
+  commons_.needs_sweeping = true;
 }
 
 bool TcpConnection::receive() {
-  if (has_ended()) return false;
+  if (!socket_) return false;
   const bool for_body = !body_in_.empty();
-  const MutableBytes room = for_body ? body_in_ : MutableBytes(&in_[in_end_], buffer_size - in_end_);
+  const MutableBytes room = for_body ? body_in_ : MutableBytes(&in_[in_end_], in_size - in_end_);
   const ssize_t count = ::recv(socket_.get(), room.data(), room.size(), 0);
   if (count < 0 && would_block()) return false;
-  // When both sides close at once, the peer's end may come while it still reads what we owe it.
-  if (count == 0 && closing_ && has_unsent() && !trouble_) return false;
 
   if (count < 0) {
     if (errno == EFAULT) touch_every_page(room);
-    note_trouble("receiving over TCP");
-    end(trouble_.value_or(Error{}));
+    note_trouble();
+    give_up_socket();
   } else if (count == 0) {
-    end(trouble_.value_or(Error{Errc::peer_closed, "its end of the TCP connection has closed"}));
+    // A reset reads like this too, once a write has collected its error. Otherwise the peer meant it.
+    trouble_ == Trouble::none || trouble_ == Trouble::peer_has_closed ? end(closed()) : give_up_socket();
   } else if (for_body) {
     fill_body(count);
   } else {
     in_end_ += count;
     deliver();
   }
+  if (told_ < to_tell_) join_unsettled();
   return true;
 }
 
 void TcpConnection::deliver() {
-  while (!has_ended() && in_end_ - in_start_ >= sizeof(Prefix)) {
+  while (!has_ended_ && in_end_ - in_start_ >= sizeof(Prefix)) {
     const auto prefix = load<Prefix>(&in_[in_start_]);
-    if (prefix.frame_size > capabilities().max_frame || prefix.body_size > capabilities().max_body)
-        [[unlikely]] {
-      end({Errc::bad_frame, "a frame on the TCP connection is larger than agreed"});
+    if (prefix.frame_size > capabilities().max_frame || prefix.body_size > capabilities().max_body ||
+        !out_.acknowledge(prefix.heard)) [[unlikely]] {
+      end({Errc::bad_frame, "a frame on the TCP connection is larger than agreed, or acknowledges too much"});
       return;
     }
     if (in_end_ - in_start_ < sizeof(Prefix) + prefix.frame_size) break;
     const Bytes frame(in_.get() + in_start_ + sizeof(Prefix), prefix.frame_size);
     in_start_ += sizeof(Prefix) + frame.size();
-
-    if (prefix.body_size == 0) {
-      receiver_->on_frame(frame);
-    } else if (std::byte* place = receiver_->on_body(frame, prefix.body_size)) {
-      body_in_ = {place, prefix.body_size};
-      const std::size_t early = std::min(body_in_.size(), in_end_ - in_start_);
-      copy_bytes(place, in_.get() + in_start_, early);
-      in_start_ += early;
-      fill_body(early);
-    }
+    deliver(prefix, frame);
   }
   // Less than one frame is left, so this always makes room for the rest of it.
   if (in_start_ != in_end_) std::memmove(in_.get(), in_.get() + in_start_, in_end_ - in_start_);
   in_end_ -= std::exchange(in_start_, 0);
+  if (heard_ - told_ >= most_untold) to_tell_ = heard_;
+  end_if_both_have_closed();
+}
+
+[[gnu::always_inline]] inline void TcpConnection::deliver(const Prefix& prefix, Bytes frame) {
+  if (frame.empty() && prefix.body_size == bare) return;
+  heard_ += sizeof(Prefix) + frame.size();
+  if (prefix.body_size == 0) [[likely]] {
+    receiver_->on_frame(frame);
+  } else if (frame.empty()) {
+    to_tell_ = heard_;
+    has_heard_last_ = true;
+    if (!is_closing_) end(closed());
+  } else if (std::byte* place = receiver_->on_body(frame, prefix.body_size)) {
+    body_in_ = {place, prefix.body_size};
+    const std::size_t early = std::min(body_in_.size(), in_end_ - in_start_);
+    copy_bytes(place, in_.get() + in_start_, early);
+    in_start_ += early;
+    fill_body(early);
+  }
+}
+
+// A peer that is not closing answers our end by hanging up.
+void TcpConnection::end_if_both_have_closed() {
+  if (has_heard_last_ && out_.is_empty()) end(closed());
 }
 
 void TcpConnection::fill_body(std::size_t count) {
+  heard_ += count;
   body_in_ = body_in_.subspan(count);
-  if (body_in_.empty()) receiver_->on_body_landed();
+  if (!body_in_.empty()) return;
+  to_tell_ = heard_;  // The sender holds it until then.
+  receiver_->on_body_landed();
 }
 
 bool TcpConnection::settle() {
-  if (has_ended()) return false;
-  if (!trouble_) return write_some();
-  // What the peer sent before the trouble is still owed to the receiver.
-  if (!receive()) end(*trouble_);
+  if (trouble_ == Trouble::none || !socket_) return write_some();
+  // If the peer has died, what is in the socket will not be sent again.
+  if (!receive()) give_up_socket();
   return true;
 }
 
 bool TcpConnection::leave_unsettled() noexcept {
-  is_unsettled_ = !has_ended() && (has_unsent() || trouble_);
+  is_unsettled_ = has_unsent() || (socket_ && trouble_ != Trouble::none);
   return !is_unsettled_;
 }
 
@@ -204,19 +245,54 @@ void TcpConnection::join_unsettled() noexcept {
   if (!std::exchange(is_unsettled_, true)) commons_.unsettled.push_back(this);
 }
 
-void TcpConnection::note_trouble(const char* action) noexcept {
-  if (!trouble_)
-    trouble_ = errno == ETIMEDOUT ? silence() : Error{Errc::peer_failed, fail_errno(action).value().message};
+void TcpConnection::note_trouble() noexcept {
+  const int error = errno;
   join_unsettled();
+  if (trouble_ != Trouble::none) return;
+  const bool has_timed_out = error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH;
+  trouble_ = has_timed_out ? Trouble::silence : error == EPIPE ? Trouble::peer_has_closed : Trouble::reset;
+}
+
+void TcpConnection::give_up_socket() {
+  const bool was_silent = trouble_ == Trouble::silence;
+  suspend();
+  keeper_.on_broken(was_silent);
+}
+
+std::uint64_t TcpConnection::suspend() noexcept {
+  if (socket_) {
+    commons_.poller.forget(socket_.get());
+    // This resets it, even if a forked child holds it too. A plain close would tell the peer that we have
+    // gone.
+    const sockaddr nowhere{.sa_family = AF_UNSPEC};
+    std::ignore = ::connect(socket_.get(), &nowhere, sizeof nowhere);
+    socket_.reset();
+  }
+  in_start_ = in_end_ = 0;
+  receipt_left_ = {};
+  trouble_ = Trouble::none;
+  return heard_;
+}
+
+void TcpConnection::resume(Fd socket, std::uint64_t heard_by_peer) {
+  socket_ = std::move(socket);
+  told_ = heard_;
+  if (!out_.rewind(heard_by_peer)) {
+    end({Errc::bad_frame, "it asks to resume the TCP connection where it cannot be"});
+    return;
+  }
+  take_up_socket();
+  flush();
+  end_if_both_have_closed();
 }
 
 void TcpConnection::set_watched(bool watched) noexcept {
-  if (has_ended() || std::exchange(is_watched_, watched) == watched) return;
+  if (std::exchange(is_watched_, watched) == watched || !socket_) return;
   watches_room_ = false;
   if (!watched) {
     commons_.poller.forget(socket_.get());
   } else if (!commons_.poller.watch(socket_.get(), *this)) {
-    note_trouble("watching a TCP socket");
+    note_trouble();
   }
 }
 
@@ -225,9 +301,9 @@ void TcpConnection::watch_for_room() noexcept {
 }
 
 bool TcpConnection::check_on_host() {
-  if (has_ended() || trouble_ || !has_bytes_in_flight(socket_.get())) return false;
-  if (!is_silent(socket_.get())) return true;
-  trouble_ = silence();
+  if (!socket_ || trouble_ != Trouble::none || !net::has_bytes_in_flight(socket_.get())) return false;
+  if (!net::is_silent(socket_.get(), commons_.socket_patience())) return true;
+  trouble_ = Trouble::silence;
   join_unsettled();
   return false;
 }
@@ -238,9 +314,9 @@ void TcpConnection::on_ready(int /*fd*/) {
 }
 
 void TcpConnection::end(Error cause) {
-  if (has_ended()) return;
+  if (has_ended_) return;
   drop();
-  receiver_->on_end(std::move(cause));
+  receiver_->on_end(is_closing_ && cause.code == Errc::peer_failed ? closed() : std::move(cause));
 }
 
 }  // namespace weft::link::tcp

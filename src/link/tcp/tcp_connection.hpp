@@ -1,11 +1,11 @@
 #pragma once
 
-#include <memory>
+#include <array>
 #include <optional>
-#include <vector>
 
 #include "link/link.hpp"
-#include "link/tcp/vigil.hpp"
+#include "link/tcp/replay_buffer.hpp"
+#include "link/tcp/ticker.hpp"
 
 namespace weft::link::tcp {
 
@@ -13,21 +13,38 @@ class TcpConnection;
 
 /// What the connections of one link share.
 struct Commons {
+  /// A socket that has been silent for this long is given up, which leaves the other half for finding a new
+  /// one.
+  [[nodiscard]] Duration socket_patience() const noexcept { return host_timeout / 2; }
+  [[nodiscard]] Duration slow_tick() const noexcept { return host_timeout / 32; }
+
   Poller& poller;
-  std::vector<TcpConnection*> unsettled;  ///< Those with bytes to write, or trouble to report.
+  Ticker& ticker;
+  Duration host_timeout;
+  std::vector<TcpConnection*> unsettled;  ///< Those with bytes to write, or trouble to deal with.
   std::uint64_t round = 1;                ///< Counts polls and flushes.
-  bool has_ended_connections = false;
-  std::optional<Vigil> vigil;  ///< Only where no launcher reports a vanished host.
+  bool needs_sweeping = false;            ///< A connection or a dial has ended.
 };
 
-/// Frames on a byte stream. Small ones are gathered, so that a burst costs few system calls;
-/// a body goes between the socket and its owner's memory with no copy.
+/// Frames on a byte stream, which outlives the sockets that carry it. Small frames are gathered, so that a
+/// burst costs few system calls; a body goes between the socket and its owner's memory with no copy.
+///
+/// Every frame says how much of the other direction has been heard. A bare prefix says so when there is no
+/// frame to ride on, but only after a body, the end, or much else.
 class TcpConnection final : public Connection, Watcher {
  public:
   static constexpr std::size_t max_frame = aligned_header + 64 * kib;
 
-  TcpConnection(Commons& commons, const Capabilities& agreed, Fd socket)
-      : Connection(agreed), commons_(commons), socket_(std::move(socket)) {}
+  /// Finds the connection a new socket, or ends it.
+  class Keeper {
+   public:
+    virtual ~Keeper() = default;
+    /// `was_silent`: the other host has left the socket unanswered for socket_patience().
+    virtual void on_broken(bool was_silent) = 0;
+  };
+
+  TcpConnection(Commons& commons, Keeper& keeper, const Capabilities& agreed, Fd socket)
+      : Connection(agreed), commons_(commons), keeper_(keeper), socket_(std::move(socket)) {}
   ~TcpConnection() override { drop(); }
 
   void open(Receiver& receiver);
@@ -36,13 +53,13 @@ class TcpConnection final : public Connection, Watcher {
   void commit(Delivery delivery) noexcept override;
   void flush() noexcept override;
   bool send_body(Bytes frame, Bytes body) noexcept override;
-  [[nodiscard]] bool holds_body() const noexcept override { return !body_out_.empty(); }
+  [[nodiscard]] bool holds_body() const noexcept override { return out_.bodies() != 0; }
   void close() noexcept override;
   void drop() noexcept override;
 
   /// Reads once and delivers. Returns whether anything happened.
   bool receive();
-  /// Writes what it can and reports trouble. Returns whether anything happened.
+  /// Writes what it can and deals with trouble. Returns whether anything happened.
   bool settle();
   /// Whether the link may take the connection off its `unsettled` list, which it then must.
   bool leave_unsettled() noexcept;
@@ -50,53 +67,80 @@ class TcpConnection final : public Connection, Watcher {
   /// A socket that is read directly while spinning is faster outside the poller.
   void set_watched(bool watched) noexcept;
   void watch_for_room() noexcept;
-  /// Gives up on a silent host. Returns whether it needs another look even if nothing more is sent.
+  /// Gives up a socket whose other host is silent. Returns whether it needs another look even if nothing more
+  /// is sent.
   bool check_on_host();
 
-  [[nodiscard]] bool has_ended() const noexcept { return !socket_; }
+  /// Resets the socket, if there is one. Returns how much has been heard, which is where the peer must go on.
+  std::uint64_t suspend() noexcept;
+  /// Goes on, over a new socket, from what the peer has heard.
+  void resume(Fd socket, std::uint64_t heard_by_peer);
+  void end(Error cause);
+
+  [[nodiscard]] bool is_suspended() const noexcept { return !socket_; }
+  [[nodiscard]] bool is_closing() const noexcept { return is_closing_; }
+  [[nodiscard]] bool has_ended() const noexcept { return has_ended_; }
 
  private:
   /// Precedes each frame. The body, if any, follows the frame.
   struct Prefix {
     std::uint32_t frame_size;
-    std::uint32_t body_size;
+    std::uint32_t body_size;  ///< With no frame: `bare` or `last`.
+    std::uint64_t heard;
   };
+  static constexpr std::uint32_t bare = 0;  // An acknowledgement, which is no part of the stream.
+  static constexpr std::uint32_t last = 1;  // The stream ends here.
+
+  enum class Trouble : std::uint8_t { none, reset, silence, peer_has_closed };
 
   void on_ready(int fd) override;
-  [[nodiscard]] bool has_unsent() const noexcept { return out_start_ != out_end_ || holds_body(); }
+  [[nodiscard]] bool has_unsent() const noexcept {
+    return socket_ && (out_.unwritten() != 0 || told_ < to_tell_ || !receipt_left_.empty());
+  }
+  std::byte* start_frame(std::size_t frame_size, std::size_t body_size) noexcept;
+  void append_frame() noexcept;
   bool write_some() noexcept;
-  void note_written(std::size_t count) noexcept;
+  bool write_stream() noexcept;
+  bool write_receipt() noexcept;
+  std::size_t write(std::span<iovec> parts) noexcept;
+  void take_up_socket() noexcept;
   void join_unsettled() noexcept;
-  void note_trouble(const char* action) noexcept;
+  void note_trouble() noexcept;
+  void give_up_socket();
   void deliver();
+  void deliver(const Prefix& prefix, Bytes frame);
+  void end_if_both_have_closed();
   void fill_body(std::size_t count);
-  void end(Error cause);
 
-  static constexpr std::size_t buffer_size = 2 * (sizeof(Prefix) + max_frame);
-  using Buffer = std::unique_ptr<std::byte[]>;
+  static constexpr std::size_t in_size = 2 * (sizeof(Prefix) + max_frame);
 
   Commons& commons_;
+  Keeper& keeper_;
   Fd socket_;
   Receiver* receiver_ = nullptr;
 
-  // The stream to write is out_[out_start_, body_at_), body_out_, out_[body_at_, out_end_).
-  Buffer out_ = std::make_unique_for_overwrite<std::byte[]>(buffer_size);
-  std::size_t out_start_ = 0;
-  std::size_t out_end_ = 0;
-  std::size_t body_at_ = 0;
-  Bytes body_out_;
+  ReplayBuffer out_;
   std::uint64_t last_round_written_ = 0;
+  Prefix receipt_{};
+  Bytes receipt_left_;
 
-  Buffer in_ = std::make_unique_for_overwrite<std::byte[]>(buffer_size);
+  std::unique_ptr<std::byte[]> in_ = std::make_unique_for_overwrite<std::byte[]>(in_size);
   std::size_t in_start_ = 0;
   std::size_t in_end_ = 0;
   MutableBytes body_in_;  // What is still missing of it.
 
-  std::optional<Error> trouble_;
+  // Positions in the incoming stream. A frame counts once it is whole, and a body byte by byte.
+  std::uint64_t heard_ = 0;
+  std::uint64_t told_ = 0;
+  std::uint64_t to_tell_ = 0;
+
+  Trouble trouble_ = Trouble::none;
   bool is_unsettled_ = false;
   bool is_watched_ = false;
   bool watches_room_ = false;
-  bool closing_ = false;
+  bool is_closing_ = false;
+  bool has_heard_last_ = false;
+  bool has_ended_ = false;
 };
 
 }  // namespace weft::link::tcp

@@ -1,77 +1,76 @@
 #include "link/tcp/tcp_link.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <list>
 
-#include <map>
-
-#include "base/net/socket.hpp"
-#include "link/greeter.hpp"
-#include "link/tcp/tcp_connection.hpp"
+#include "base/net/interfaces.hpp"
+#include "base/net/keepalive.hpp"
+#include "link/tcp/line.hpp"
 
 namespace weft::link {
 namespace tcp {
 namespace {
 
-using net::Endpoint;
-
 // Reading a socket is faster than asking epoll and then reading it, but only for a few sockets.
 constexpr std::size_t most_read_directly = 2;
 
 Capabilities capabilities_for(const Context& context) noexcept {
+  // Acknowledgements for the other direction wait behind a body, so it should not take long.
   return {.max_frame = TcpConnection::max_frame,
-          .max_body = 1024 * mib,
+          .max_body = 16 * mib,
           .eager_limit = 128 * kib,
           .eager_credit = context.eager_credit};
 }
 
 class TcpLink final : public Link, Greeter::Host {
  public:
-  explicit TcpLink(const Context& context)
-      : commons_{.poller = context.poller},
+  TcpLink(const Context& context, const TcpOptions& options)
+      : ticker_(context.poller, [this](Duration elapsed) { on_tick(elapsed); }),
+        commons_{.poller = context.poller, .ticker = ticker_, .host_timeout = options.host_timeout},
         context_(context),
-        greeter_(context, capabilities_for(context), *this) {
+        greeter_(context, capabilities_for(context), *this),
+        office_{commons_,
+                context_,
+                capabilities_for(context),
+                greeter_,
+                {},
+                options.has_launcher,
+                [this](TcpConnection& connection) { on_opened(connection); }} {
     set_unused(true);
   }
 
-  Result<> listen(const std::string& ip) {
-    Result<Endpoint> endpoint = net::parse_ip(ip);
-    if (!endpoint) return Failure(endpoint.error());
-    return listen_on(*endpoint)
-        .and_then([&](Fd listener) { return greeter_.listen(std::move(listener)); })
-        .map([&] { endpoints_.put(*endpoint); });
-  }
-
-  Result<> heed_silence() {
-    const auto look = [this] {
-      bool is_needed = false;
-      for (const auto& connection : connections_) is_needed |= connection->check_on_host();
-      return is_needed;
-    };
-    return commons_.vigil.emplace(commons_.poller, look).open();
-  }
-
   Result<> listen(TcpDoor door) {
-    keep_probing(door.listener.get());  // What it accepts inherits that.
+    net::keep_probing(door.listener.get(), commons_.socket_patience());
+    office_.listener = door.endpoint;
     card_ = std::move(door.card);
     carries_traffic_ = door.carries_traffic;
-    if (carries_traffic_) endpoints_.put(door.endpoint);
-    return greeter_.listen(std::move(door.listener));
+    return ticker_.open().and_then([&] { return greeter_.listen(std::move(door.listener)); });
   }
+
+  void stop_listening() noexcept override { greeter_.stop_listening(); }
 
   [[nodiscard]] Blob card() const override { return card_ ? card_() : Blob(); }
   [[nodiscard]] std::string_view name() const noexcept override { return "tcp"; }
-  [[nodiscard]] Capabilities capabilities() const noexcept override { return capabilities_for(context_); }
-  [[nodiscard]] Blob address() const override { return WireWriter(endpoints_).take(); }
+  [[nodiscard]] Capabilities capabilities() const noexcept override { return office_.capabilities; }
+
+  [[nodiscard]] Blob address() const override {
+    if (!carries_traffic_) return {};
+    const net::Endpoint& listener = office_.listener;
+    if (listener.ip != decltype(listener.ip){}) return WireWriter().put(listener).take();
+    WireWriter out;
+    for (const net::Endpoint& endpoint : net::own_endpoints(listener.port, interfaces_)) out.put(endpoint);
+    return out.take();
+  }
   [[nodiscard]] bool may_reach(Bytes address) const override {
-    return carries_traffic_ && address.size() >= sizeof(Endpoint);
+    return carries_traffic_ && address.size() >= sizeof(net::Endpoint);
   }
 
   Result<> dial(EngineId remote, Bytes address) override {
-    Attempt attempt;
-    for (WireReader in(address); !in.at_end();) {
-      if (const auto endpoint = in.get<Endpoint>(); in.ok()) attempt.endpoints.push_back(endpoint);
-    }
-    return try_next(remote, std::move(attempt));
+    std::vector<net::Endpoint> endpoints(address.size() / sizeof(net::Endpoint));
+    WireReader in(address);
+    for (net::Endpoint& endpoint : endpoints) endpoint = in.get<net::Endpoint>();
+    lines_.emplace_back(office_, remote, net::best_first(std::move(endpoints), interfaces_));
+    return {};
   }
 
   bool poll() override {
@@ -81,7 +80,7 @@ class TcpLink final : public Link, Greeter::Host {
     // Leaving the poller costs two system calls for each sleep, so only a long spin does it.
     set_all_watched(!direct || ++polls_since_armed_ < 64);
     if (direct) {
-      for (const auto& connection : connections_) active |= connection->receive();
+      for (TcpConnection* connection : connections_) active |= connection->receive();
     } else {
       active |= commons_.poller.dispatch();
     }
@@ -95,9 +94,11 @@ class TcpLink final : public Link, Greeter::Host {
   }
 
   void attend(Instant /*now*/) override {
-    if (!std::exchange(commons_.has_ended_connections, false)) return;
-    std::erase_if(commons_.unsettled, [](const auto* connection) { return connection->has_ended(); });
-    std::erase_if(connections_, [](const auto& connection) { return connection->has_ended(); });
+    if (greeter_.has_strangers()) ticker_.tick_within(commons_.slow_tick());
+    if (!std::exchange(commons_.needs_sweeping, false)) return;
+    std::erase_if(commons_.unsettled, std::mem_fn(&TcpConnection::has_ended));
+    std::erase_if(connections_, std::mem_fn(&TcpConnection::has_ended));
+    std::erase_if(lines_, std::mem_fn(&Line::has_ended));
   }
 
   void arm(bool /*wants_room*/) noexcept override {
@@ -107,52 +108,34 @@ class TcpLink final : public Link, Greeter::Host {
   }
 
  private:
-  struct Attempt {
-    std::vector<Endpoint> endpoints;
-    std::size_t tried = 0;
-    Error failures{Errc::unreachable, ""};
-
-    void note(const Error& cause) {
-      if (failures.code == Errc::unreachable && cause.code != Errc::system) failures.code = cause.code;
-      failures.message +=
-          fmt::format("{}{}: {}", tried > 1 ? "; " : "", describe(endpoints[tried - 1]), cause.message);
-    }
-  };
-
-  Result<> try_next(EngineId remote, Attempt attempt) {
-    // After `try_again` we know that the peer is there, so its other addresses would only say the same.
-    while (attempt.tried < attempt.endpoints.size() && attempt.failures.code != Errc::try_again) {
-      const Result<> called = start_connecting(attempt.endpoints[attempt.tried++]).and_then([&](Fd socket) {
-        if (commons_.vigil) keep_probing(socket.get());
-        return greeter_.call(std::move(socket), remote);
-      });
-      if (called) {
-        attempts_.emplace(remote, std::move(attempt));
-        return {};
-      }
-      attempt.note(called.error());
-    }
-    return Failure(attempt.failures);
-  }
-
-  void on_greeting_failed(EngineId dialled, Error cause) override {
-    Attempt attempt = std::move(attempts_.extract(dialled).mapped());
-    attempt.note(cause);
-    if (auto called = try_next(dialled, std::move(attempt)); !called) {
-      context_.owner.on_dial_failed(dialled, called.error());
-    }
-  }
-
   void on_greeted(Greeter::Greeted greeted) override {
     if (!carries_traffic_) return;
-    if (greeted.we_dialled) attempts_.extract(greeted.remote);
-    const int socket = greeted.socket.get();
-    auto connection = std::make_unique<TcpConnection>(commons_, greeted.agreed, std::move(greeted.socket));
-    if (Receiver* receiver = greeter_.introduce(greeted, socket, *connection)) {
-      set_unused(false);
-      set_all_watched(true);
-      connections_.emplace_back(std::move(connection))->open(*receiver);
+    const auto errand = WireReader(greeted.card).get<Errand>();
+    const auto known = std::ranges::find_if(
+        lines_, [&](const Line& line) { return line.is_meant_by(errand, greeted.remote); });
+    if (known != lines_.end()) {
+      known->answer(std::move(greeted), errand);
+    } else if (errand.kind != Errand::Kind::open) {
+      Greeter::turn_down(greeted);
+    } else if (lines_.emplace_back(office_, std::move(greeted), errand).has_ended()) {
+      commons_.needs_sweeping = true;
     }
+  }
+  // Each search makes its own calls.
+  void on_greeting_failed(EngineId /*dialled*/, Error /*cause*/) override {}
+
+  void on_opened(TcpConnection& connection) {
+    set_unused(false);
+    set_all_watched(true);
+    connections_.push_back(&connection);
+  }
+
+  void on_tick(Duration elapsed) {
+    greeter_.send_away_idlers(elapsed, commons_.host_timeout);
+    if (greeter_.has_strangers()) ticker_.tick_within(commons_.slow_tick());
+    // A callback may dial, and that line has not waited at all.
+    auto line = lines_.begin();
+    for (std::size_t left = lines_.size(); left != 0; --left) (line++)->on_tick(elapsed);
   }
 
   bool settle() {
@@ -168,44 +151,36 @@ class TcpLink final : public Link, Greeter::Host {
 
   void set_all_watched(bool watched) noexcept {
     if (std::exchange(all_watched_, watched) == watched) return;
-    for (const auto& connection : connections_) connection->set_watched(watched);
+    for (TcpConnection* connection : connections_) connection->set_watched(watched);
   }
 
+  Ticker ticker_;
   Commons commons_;
-  std::vector<std::unique_ptr<TcpConnection>> connections_;
+  std::vector<TcpConnection*> connections_;
   std::uint64_t polls_since_armed_ = 0;
   bool all_watched_ = true;
   Context context_;
   Greeter greeter_;
-  WireWriter endpoints_;
+  Office office_;
+  std::list<Line> lines_;
+  net::Interfaces interfaces_ = net::own_interfaces();
   std::function<Blob()> card_;
   bool carries_traffic_ = true;
-  std::multimap<EngineId, Attempt> attempts_;
 };
 
 }  // namespace
 }  // namespace tcp
 
-Result<std::unique_ptr<Link>> make_tcp_link(const Context& context,
-                                            const std::vector<std::string>& addresses) {
-  auto link = std::make_unique<tcp::TcpLink>(context);
-  std::string failures;
-  for (const std::string& ip : addresses) {
-    if (auto listening = link->listen(ip); !listening) failures += "; " + listening.error().message;
-  }
-  if (link->address().empty()) return fail(Errc::unreachable, "no address to listen on" + failures);
-  return link;
+Result<std::unique_ptr<Link>> make_tcp_link(const Context& context, const TcpOptions& options) {
+  return net::listen_everywhere(options.ports).and_then([&](net::Listener listener) {
+    return make_tcp_link_at(context, {std::move(listener.socket), {.port = listener.port}, {}, true},
+                            options);
+  });
 }
 
-Result<std::unique_ptr<Link>> make_tcp_link_to_strangers(const Context& context) {
-  Result<std::unique_ptr<Link>> link = make_tcp_link(context);
-  if (!link) return link;
-  return static_cast<tcp::TcpLink&>(**link).heed_silence().map([&] { return std::move(*link); });
-}
-
-Result<std::unique_ptr<Link>> make_tcp_link_at(const Context& context, TcpDoor door) {
-  auto link = std::make_unique<tcp::TcpLink>(context);
-  if (auto heeding = link->heed_silence(); !heeding) return Failure(heeding.error());
+Result<std::unique_ptr<Link>> make_tcp_link_at(const Context& context, TcpDoor door,
+                                               const TcpOptions& options) {
+  auto link = std::make_unique<tcp::TcpLink>(context, options);
   if (auto listening = link->listen(std::move(door)); !listening) return Failure(listening.error());
   return link;
 }

@@ -1,22 +1,22 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <vector>
 
 #include "base/net/socket.hpp"
 #include "link/link.hpp"
 
 namespace weft::link {
 
-/// Listens on those of the numeric addresses that this host has, and fails if it has none.
-/// A dialler tries them in this order.
-[[nodiscard]] Result<std::unique_ptr<Link>> make_tcp_link(const Context& context,
-                                                          const std::vector<std::string>& addresses = {
-                                                              "127.0.0.1", "::1"});
+struct TcpOptions {
+  net::PortRange ports;
+  Duration host_timeout = std::chrono::seconds(15);
+  /// Somebody else tells the engine of the deaths in its job, so the link need not be quick to judge.
+  bool has_launcher = false;
+};
 
-/// For an engine with no launcher: it also ends a connection whose other host has fallen silent.
-[[nodiscard]] Result<std::unique_ptr<Link>> make_tcp_link_to_strangers(const Context& context);
+/// Listens on every address of this host.
+[[nodiscard]] Result<std::unique_ptr<Link>> make_tcp_link(const Context& context,
+                                                          const TcpOptions& options = {});
 
 /// Where strangers find an engine.
 struct TcpDoor {
@@ -26,7 +26,8 @@ struct TcpDoor {
   bool carries_traffic;  ///< Otherwise it only answers inquiries.
 };
 
-/// Listens at the door alone, so that one port serves for everything. It too heeds silence.
-[[nodiscard]] Result<std::unique_ptr<Link>> make_tcp_link_at(const Context& context, TcpDoor door);
+/// Listens at the door alone, so that one port serves for everything.
+[[nodiscard]] Result<std::unique_ptr<Link>> make_tcp_link_at(const Context& context, TcpDoor door,
+                                                             const TcpOptions& options = {});
 
 }  // namespace weft::link
