@@ -7,6 +7,7 @@
 
 #include "fabric/envelope.hpp"
 #include "mpi/common/object.hpp"
+#include "mpi/environment/acquaintances.hpp"
 
 namespace weft::mpi {
 
@@ -20,10 +21,15 @@ class Group final : public Object {
 
   /// `rank` is this process's place among the members, or `undefined`.
   Group(std::vector<fabric::PeerId> members, int rank, int predefined = not_predefined) noexcept
-      : Object(object_kind, predefined), members_(std::move(members)), rank_(rank) {}
+      : Object(object_kind, predefined), members_(std::move(members)), rank_(rank) {
+    hold_guests_among(members_);
+  }
   /// One that stems from `session`, as will all that is made of it.
   Group(std::vector<fabric::PeerId> members, int rank, Ref<Object> session) noexcept
-      : Object(object_kind), members_(std::move(members)), rank_(rank), session_(std::move(session)) {}
+      : Object(object_kind), members_(std::move(members)), rank_(rank), session_(std::move(session)) {
+    hold_guests_among(members_);
+  }
+  ~Group() override { release_guests_among(members_); }
 
   [[nodiscard]] std::span<const fabric::PeerId> members() const noexcept { return members_; }
   [[nodiscard]] int size() const noexcept { return static_cast<int>(members_.size()); }

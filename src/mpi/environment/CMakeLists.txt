@@ -1,1 +1,1 @@
-target_sources(weft_mpi PRIVATE process.cpp queries.cpp)
+target_sources(weft_mpi PRIVATE acquaintances.cpp process.cpp queries.cpp)

@@ -5,13 +5,12 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 #include <mutex>
 
-#include "bootstrap/job.hpp"
-#include "fabric/engine.hpp"
+#include "joining/joining.hpp"
 #include "mpi/collective/collectives.hpp"
 #include "mpi/communicator/context.hpp"
+#include "mpi/dynamic/lifecycle.hpp"
 #include "mpi/pt2pt/request.hpp"
 
 namespace weft::mpi {
@@ -23,7 +22,6 @@ constinit std::atomic<std::uint32_t> untracked_call{0};
 struct Membership {
   std::unique_ptr<bootstrap::Job> job;
   std::unique_ptr<fabric::Engine> engine;
-  std::vector<int> hosts;  // By peer.
   pid_t process_id = ::getpid();
 };
 
@@ -51,69 +49,38 @@ T or_raise(Result<T> result) {
   if constexpr (!std::is_void_v<T>) return std::move(*result);
 }
 
-std::unique_ptr<fabric::Engine> make_engine(const bootstrap::Place& place) {
-  const Settings settings = or_raise(read_settings(environ));
-  const Log log{settings.log, place.rank};
-  for (const std::string& warning : settings.warnings) log.warning(warning);
-  auto engine =
-      or_raise(fabric::Engine::create({.key = place.key,
-                                       .links = fabric::allowed_links(settings),
-                                       .expected_peers = static_cast<std::size_t>(place.size),
-                                       .eager_budget = settings.eager_budget,
-                                       .crowded = place.crowded,
-                                       .home = place.crowded ? HomeCpu(place.rank, place.size) : HomeCpu(),
-                                       .log = log}));
-  for (const Error& missing : engine->missing_links()) log.warning("going without " + missing.message);
-  return engine;
-}
-
-// Makes every rank a peer, and returns each one's host, which is named by its lowest rank.
-std::vector<int> meet(bootstrap::Job& job, fabric::Engine& engine) {
-  const std::vector<Blob> cards = or_raise(job.exchange(
-      WireWriter().put_sized(engine.address().bytes()).put_sized(engine.neighbourhood()).bytes()));
-  std::map<std::string, int> first_ranks;
-  std::vector<int> hosts;
-  const fabric::Entry entry = engine.enter();
-  for (const Blob& card : cards) {
-    WireReader reader(card);
-    engine.add_peer(or_raise(fabric::Address::parse(reader.get_sized())));
-    const std::string neighbourhood = reader.get_text();
-    const int rank = static_cast<int>(hosts.size());
-    hosts.push_back(neighbourhood.empty() ? rank
-                                          : first_ranks.try_emplace(neighbourhood, rank).first->second);
-  }
-  or_raise(job.watch_deaths(engine.poller(), [&engine](int rank) {
-    engine.declare_dead(fabric::PeerId(rank), "its process has ended");
-  }));
-  return hosts;
-}
-
 void join_job(std::string_view call_names) {
   auto* joined = new Membership{.job = or_raise(bootstrap::join(environ))};
   membership.store(joined, std::memory_order_release);
   process.current_call.store(&joined->job->track_calls(call_names), std::memory_order_release);
 
   const bootstrap::Place& place = joined->job->place();
-  joined->engine = make_engine(place);
-  joined->hosts = meet(*joined->job, *joined->engine);
+  const Settings settings = or_raise(read_settings(environ));
+  joined->engine = or_raise(joining::make_engine(joining::options_for(place, settings), settings));
+  know_ranks(or_raise(joining::meet(*joined->job, *joined->engine, "MPI", joined->engine->neighbourhood())));
   process.engine = joined->engine.get();
   request_table.open();
   start_comms(place.rank, place.size);
   or_raise(process.engine->start_helper());
   users.has_joined = true;
+  meet_parents();
 }
 
 // The engine itself stays, for any thread that is still on its way out of a call.
 void leave_job() {
+  unpublish_all_names();
+  close_all_ports();
   {
     fabric::Entry entry = process.engine->enter();
-    // MPI_Finalize has met every receiver by now. An exit has met nobody.
-    if (users.is_exiting) process.engine->wait(entry, [] { return !request_table.has_abandoned_sends(); });
+    // MPI_Finalize has met every receiver in this job by now. An exit has met nobody.
+    if (users.is_exiting || has_had_guests())
+      process.engine->wait(entry, [] { return !request_table.has_abandoned_sends(); });
     process.engine->close(entry);
   }
   process.engine->stop_helper();
   ours().job->leave();
   users.has_joined = false;
+  await_offspring_at_exit();
 }
 
 void leave_at_exit() {
@@ -202,10 +169,9 @@ void end_session() {
 ThreadLevel thread_level() noexcept { return provided_level; }
 bool is_main_thread() noexcept { return main_thread == this_thread_tag(); }
 int program_number() noexcept { return ours().job->place().program; }
-int host_of(fabric::PeerId peer) noexcept { return ours().hosts[static_cast<std::size_t>(peer)]; }
 
 void end_job(int status, std::string_view what, int after_end_of) noexcept {
-  const bootstrap::Abort cause{status, what, after_end_of};
+  const bootstrap::Abort cause{status, what, is_guest(fabric::PeerId(after_end_of)) ? -1 : after_end_of};
   if (const Membership* joined = membership.load(std::memory_order_acquire)) joined->job->end_job(cause);
   if (const auto job = bootstrap::join(environ)) (*job)->end_job(cause);
   std::fflush(nullptr);

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "fabric/envelope.hpp"
 #include "mpi/common/constants.hpp"
+#include "mpi/environment/acquaintances.hpp"
 
 namespace weft::fabric {
 class Engine;
@@ -42,8 +42,6 @@ void end_session();
 [[nodiscard]] bool is_main_thread() noexcept;
 /// MPI_APPNUM
 [[nodiscard]] int program_number() noexcept;
-/// Equal for two processes exactly if they can share memory.
-[[nodiscard]] int host_of(fabric::PeerId peer) noexcept;
 
 /// Ends the whole job, in any phase. `what` follows "rank N" in its one message. See bootstrap::Abort.
 [[noreturn]] void end_job(int status, std::string_view what, int after_end_of = -1) noexcept;

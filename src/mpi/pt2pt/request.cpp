@@ -61,6 +61,14 @@ void RequestTable::abandon(Request& request) noexcept {
   };
 }
 
+bool RequestTable::has_abandoned_on(const Comm& comm) const noexcept {
+  for (std::uint32_t index = 0; index < size_; ++index) {
+    const Request& request = slabs_[index / slab_size][index % slab_size];
+    if (request.comm.get() == &comm && !request.is_active && !request.is_persistent) return true;
+  }
+  return false;
+}
+
 void RequestTable::grow() {
   if (size_ == handles_per_kind) raise(ErrorClass::no_mem, "too many requests: 33,554,432 are pending");
   const std::uint32_t slabs = size_ / slab_size;

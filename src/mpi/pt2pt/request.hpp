@@ -98,6 +98,8 @@ class RequestTable : Pinned {
   void abandon(Request& request) noexcept;
   /// Whether a send that the program has let go of is still under way.
   [[nodiscard]] bool has_abandoned_sends() const noexcept { return abandoned_sends_ != 0; }
+  /// The same for the sends and receives on one communicator. It looks at every request.
+  [[nodiscard]] bool has_abandoned_on(const Comm& comm) const noexcept;
 
  private:
   static constexpr std::uint32_t slab_size = 128;

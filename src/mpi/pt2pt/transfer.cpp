@@ -20,13 +20,14 @@ Problem problem_with(fabric::PeerId ended) {
   if (ended == fabric::no_peer) return {ErrorClass::other, "MPI_Finalize was called meanwhile"};
   const Error failure = engine().failure_of(ended);
   const int rank = static_cast<int>(ended);
+  const std::string name = name_of(ended);
   if (failure.code == Errc::peer_closed) {
-    return {ErrorClass::other, fmt::format("rank {} has already called MPI_Finalize", rank)};
+    return {ErrorClass::other, fmt::format("{} has already called MPI_Finalize", name)};
   }
   if (failure.code == Errc::unreachable) {
-    return {ErrorClass::other, fmt::format("rank {} is out of reach: {}", rank, failure.message), {}, rank};
+    return {ErrorClass::other, fmt::format("{} is out of reach: {}", name, failure.message), {}, rank};
   }
-  return {ErrorClass::proc_aborted, fmt::format("rank {} has failed: {}", rank, failure.message), {}, rank};
+  return {ErrorClass::proc_aborted, fmt::format("{} has failed: {}", name, failure.message), {}, rank};
 }
 
 Problem problem_with(const fabric::Send& send) { return problem_with(send.peer); }

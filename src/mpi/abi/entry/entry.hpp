@@ -9,6 +9,7 @@
 #include "mpi/abi/entry/keyvals.hpp"
 #include "mpi/abi/entry/numbering.hpp"
 #include "mpi/abi/entry/requests.hpp"
+#include "mpi/abi/entry/spawning.hpp"
 #include "mpi/abi/entry/type_arguments.hpp"
 #include "mpi/abi/entry/values.hpp"
 #include "mpi/abi/entry/windows.hpp"

@@ -1,0 +1,16 @@
+#pragma once
+
+// What the start and the end of MPI do for dynamic processes.
+namespace weft::mpi {
+
+/// Connects a spawned job to its parents, once MPI_COMM_WORLD works.
+void meet_parents();
+
+void close_all_ports() noexcept;
+void unpublish_all_names() noexcept;
+
+/// From here on, this process's exit waits for the jobs that it has spawned, and fails if one of them has.
+/// Until then, its end kills them.
+void await_offspring_at_exit();
+
+}  // namespace weft::mpi

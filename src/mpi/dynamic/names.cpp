@@ -1,0 +1,114 @@
+// Published names. Each is an abstract Unix socket on which its publisher answers with the port's name, so it
+// needs no server, and goes with its process.
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "base/unix_socket.hpp"
+#include "mpi/dynamic/dynamic.hpp"
+#include "mpi/dynamic/lifecycle.hpp"
+#include "mpi/dynamic/meeting.hpp"
+#include "mpi/pt2pt/transfer.hpp"
+
+namespace weft::mpi {
+namespace {
+
+constexpr std::size_t longest_port_name = 1023;  // Of any ABI.
+constexpr Duration answer_limit = std::chrono::seconds(60);
+
+std::string socket_name(std::string_view service) {
+  const auto digest =
+      std::bit_cast<std::array<std::uint64_t, 4>>(prove({}, std::as_bytes(std::span(service))));
+  return fmt::format("weft/name/{}/{:016x}{:016x}", ::geteuid(), digest[0], digest[1]);
+}
+
+// It lives with the engine held, whose progress answers for it.
+class Publication final : Watcher, Pinned {
+ public:
+  Publication(Fd listener, std::string_view port_name)
+      : listener_(std::move(listener)), port_name_(port_name) {}
+  ~Publication() override { engine().poller().forget(listener_.get()); }
+
+  [[nodiscard]] Result<> serve() { return engine().poller().watch(listener_.get(), *this); }
+  [[nodiscard]] const std::string& port_name() const noexcept { return port_name_; }
+
+ private:
+  void on_ready(int fd) override {
+    const Fd asker(::accept4(fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    // A fresh socket takes this much whole. The null tells an answer from a hang-up.
+    if (asker && same_user_peer(asker.get()))
+      ::send(asker.get(), port_name_.c_str(), port_name_.size() + 1, MSG_NOSIGNAL);
+  }
+
+  Fd listener_;
+  std::string port_name_;
+};
+
+using Publications = std::map<std::string, Publication, std::less<>>;
+
+Publications& publications() noexcept {
+  static Immortal<Publications> instance;
+  return instance.value;
+}
+
+Result<std::string> ask_publisher(std::string_view service) {
+  const Instant deadline = real_clock().now() + answer_limit;
+  const auto patience = [&] {
+    return real_clock().now() < deadline ? keep_going()
+                                         : fail(Errc::cancelled, "its publisher does not answer");
+  };
+  const Failure unpublished =
+      fail(Errc::unreachable, "no process of this user on this host has published it");
+  const Result<Fd> socket = connect_unix(socket_name(service));
+  if (!socket) return socket.error().code == Errc::unreachable ? unpublished : Failure(socket.error());
+  if (!same_user_peer(socket->get())) return unpublished;
+  while (!is_readable(socket->get())) {
+    if (auto paused = fabric::pause_for(socket->get(), patience); !paused) return Failure(paused.error());
+  }
+  std::array<char, longest_port_name + 2> answer{};
+  if (::recv(socket->get(), answer.data(), answer.size() - 1, 0) <= 0) return unpublished;
+  return answer.data();
+}
+
+}  // namespace
+
+void publish_name(std::string_view service, std::string_view port_name) {
+  if (port_name.size() > longest_port_name)
+    raise(ErrorClass::port, "port_name is longer than any port's name");
+  const std::string attempt = fmt::format("the service '{}' cannot be published", service);
+  Result<Fd> listener = listen_unix(socket_name(service));
+  if (!listener && connect_unix(socket_name(service)))
+    raise(ErrorClass::service, attempt + ": a process of this user on this host has published it already");
+
+  const fabric::Entry entry = engine().enter();
+  const auto [entered, is_new] = publications().try_emplace(
+      std::string(service), or_raise(std::move(listener), ErrorClass::service, attempt), port_name);
+  const Result<> served = entered->second.serve();
+  if (!served) publications().erase(entered);
+  or_raise(served, ErrorClass::service, attempt);
+}
+
+void unpublish_name(std::string_view service, std::string_view port_name) {
+  const fabric::Entry entry = engine().enter();
+  const auto found = publications().find(service);
+  if (found == publications().end() || found->second.port_name() != port_name) {
+    raise(ErrorClass::service,
+          fmt::format("this process has not published the service '{}' with that port_name", service));
+  }
+  publications().erase(found);
+}
+
+void unpublish_all_names() noexcept {
+  const fabric::Entry entry = engine().enter();
+  publications().clear();
+}
+
+std::string look_up_name(std::string_view service) {
+  return or_raise(ask_publisher(service), ErrorClass::name,
+                  fmt::format("the service '{}' is not known", service));
+}
+
+}  // namespace weft::mpi
