@@ -9,6 +9,7 @@
 
 #include "mpi/common/problem.hpp"
 #include "mpi/communicator/comm.hpp"
+#include "mpi/dynamic/dynamic.hpp"
 #include "mpi/environment/process.hpp"
 #include "mpi/errors/codes.hpp"
 
@@ -44,7 +45,7 @@ int predefined_value(PredefinedKey key, const AbiConstants& abi) {
     case PredefinedKey::last_used_code:
       return abi.last_code + (last_used_error_class() - static_cast<int>(ErrorClass::last_code));
     case PredefinedKey::universe_size:
-      return Comm::world().size();
+      return universe_size();
   }
   reject(ErrorClass::keyval, "comm_keyval", static_cast<int>(key), "no such key is predefined");
 }
