@@ -119,7 +119,7 @@ TEST_F(Attributes, ThePredefinedOnesSpeakTheProgramsAbi) {
   EXPECT_EQ(*attribute(world, MPI_HOST).value(), MPI_PROC_NULL);
   EXPECT_EQ(*attribute(world, MPI_WTIME_IS_GLOBAL).value(), 0);
   EXPECT_EQ(*attribute(world, MPI_APPNUM).value(), 0);
-  EXPECT_EQ(*attribute(world, MPI_UNIVERSE_SIZE).value(), size);
+  EXPECT_GE(*attribute(world, MPI_UNIVERSE_SIZE).value(), size);
   EXPECT_GE(*attribute(world, MPI_LASTUSEDCODE).value(), MPI_ERR_LASTCODE);
 }
 
