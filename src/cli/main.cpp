@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "launch/hosts/agent.hpp"
 
 namespace weft::cli {
 namespace {
@@ -17,6 +18,7 @@ int dispatch(std::string_view name, Arguments arguments) {
   if (name == "mpicc") return compile(Language::c, arguments);
   if (name == "mpicxx" || name == "mpic++") return compile(Language::cxx, arguments);
   if (!arguments.empty() && arguments.front() == "run") return run(arguments.subspan(1));
+  if (arguments.size() == 1 && arguments.front() == "agent") return launch::run_agent(install_prefix());
   return other_command(arguments);
 }
 

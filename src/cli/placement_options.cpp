@@ -82,7 +82,7 @@ Result<> parse_bind_to(std::string_view value, launch::Policy& into) {
   });
 }
 
-Result<bool> parse_map_by(std::string_view value, launch::Policy& into) {
+Result<Mapping> parse_map_by(std::string_view value, launch::Policy& into) {
   const std::string text = lower_case(value);
   const auto all_words = split(text, ':');
   std::span<const std::string_view> words = all_words;
@@ -97,7 +97,9 @@ Result<bool> parse_map_by(std::string_view value, launch::Policy& into) {
   const auto level = words.front().empty() && words.size() > 1 ? Level::machine : parse_level(words.front());
   if (!level) return Failure(level.error());
   into.map_by = *level;
-  return parse_modifiers(words.subspan(1), into).map([&] { return per_part; });
+  return parse_modifiers(words.subspan(1), into).map([&] {
+    return Mapping{per_part, words.front() == "node"};
+  });
 }
 
 }  // namespace weft::cli

@@ -16,12 +16,15 @@ int run(Arguments arguments) {
     fmt::print("{}", run_help());
     return 0;
   }
-  if (options->fills_machine) {
-    const auto ranks = launch::ranks_that_fit(options->request.policy);
+  launch::Request& request = options->request;
+  if (options->fills_hosts || (options->maps_per_part && request.hosts.size() > 1)) {
+    const auto ranks = launch::ranks_that_fit(request.policy);
     if (!ranks) return report(ranks.error());
-    options->request.programs.front().ranks *= *ranks;
+    request.ranks_per_host = *ranks;
+    const int hosts = std::max({static_cast<int>(request.hosts.size()), request.pretend_hosts, 1});
+    if (options->fills_hosts) request.programs.front().ranks = *ranks * hosts;
   }
-  return launch::run_job(std::move(options->request), install_prefix());
+  return launch::run_job(std::move(request), install_prefix());
 }
 
 }  // namespace weft::cli

@@ -1,13 +1,13 @@
 #include "cli/run_options.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <array>
-#include <climits>
 
 #include "base/text.hpp"
 #include "cli/placement_options.hpp"
+#include "launch/hosts/allocation.hpp"
+#include "launch/hosts/layout.hpp"
 #include "launch/placement/cpus.hpp"
 
 namespace weft::cli {
@@ -27,6 +27,7 @@ struct Scope {
 struct Section : Scope {
   std::optional<int> ranks;
   std::vector<std::string> command;
+  launch::HostList hosts;
 };
 
 /// The command line so far.
@@ -35,7 +36,6 @@ struct Draft {
   RunOptions options;
   Scope all;
   std::vector<Section> sections;
-  std::optional<int> ranks_per_host;
   bool maps_per_part = false;
 
   Section& here() { return sections.back(); }
@@ -105,28 +105,24 @@ Result<int> parse_input_rank(std::string_view value) {
   return rank;
 }
 
-Result<> check_hosts(Draft& draft, Values values) {
-  std::array<char, HOST_NAME_MAX + 1> ours{};
-  ::gethostname(ours.data(), ours.size() - 1);
-  int slots = 0;
-  for (const std::string_view entry : split(values[0], ',')) {
-    const auto fields = split(entry, ':');
-    const std::string_view host = fields.front();
-    if (host != "localhost" && host != "127.0.0.1" && host != ours.data() &&
-        host != split(ours.data(), '.').front()) {
-      return invalid(
-          fmt::format("'{}' is not this host ({}), and a job runs on one host", host, ours.data()));
-    }
-    const auto count = fields.size() == 1 ? 1 : parse_count(entry.substr(host.size() + 1));
-    if (!count) return Failure(count.error());
-    slots += *count;
-  }
-  if (!draft.ranks_per_host) draft.ranks_per_host = slots;
-  return {};
+/// Before the first program, they are the whole job's.
+Result<> set_hosts(Draft& draft, Result<launch::HostList> hosts) {
+  launch::HostList& target = draft.sections.size() == 1 ? draft.request().hosts : draft.here().hosts;
+  if (!target.empty()) return invalid("the hosts have been named already");
+  return assign(target, std::move(hosts));
 }
 
-Result<> refuse_host_file(Draft& /*draft*/, Values /*values*/) {
-  return invalid("a job runs on one host, so leave the host file out");
+Result<> set_mapping(Draft& draft, Values values) {
+  return parse_map_by(values[0], draft.request().policy).map([&](const Mapping& mapping) {
+    draft.maps_per_part = mapping.is_per_part;
+    draft.request().deals_to_hosts = mapping.is_by_host && !mapping.is_per_part;
+  });
+}
+
+Result<> set_rsh(Draft& draft, Values values) {
+  if (values[0].find_first_not_of(' ') == std::string::npos)
+    return invalid("expected a command, such as ssh");
+  return assign(draft.request().rsh, values[0]);
 }
 
 struct Option {
@@ -142,9 +138,15 @@ constexpr std::array options{
     Option{"-n -np -c", "RANKS", "How many ranks run this program (default 1)",
            [](Draft& d, Values v) { return assign(d.here().ranks, parse_count(v[0])); }},
     Option{"-ppn -N --npernode", "RANKS", "Ranks on each host; the default for -n",
-           [](Draft& d, Values v) { return assign(d.ranks_per_host, parse_count(v[0])); }},
-    Option{"--hosts --host -H", "HOST[:RANKS],...", "Accepted if it names only this host", check_hosts},
-    Option{"--hostfile --machinefile -f", "FILE", "", refuse_host_file},
+           [](Draft& d, Values v) { return assign(d.request().ranks_per_host, parse_count(v[0])); }},
+    Option{"--hosts --host -H", "HOST[:RANKS],...",
+           "Where the ranks run (default: Slurm's allocation, or here)",
+           [](Draft& d, Values v) { return set_hosts(d, launch::parse_host_list(v[0])); }},
+    Option{"--hostfile --machinefile -f", "FILE",
+           "The same, one on each line, as HOST:RANKS or HOST slots=RANKS",
+           [](Draft& d, Values v) { return set_hosts(d, launch::read_host_file(v[0])); }},
+    Option{"--rsh -launcher-exec", "COMMAND", "Reach other hosts with COMMAND HOST ... instead of ssh",
+           set_rsh},
     Option{"--wdir -wd", "DIRECTORY", "Where the ranks work",
            [](Draft& d, Values v) { return set_for_here_on(d, &Scope::directory, v[0]); }},
     Option{"--path", "DIRECTORIES", "Where to look for the program before PATH",
@@ -163,9 +165,7 @@ constexpr std::array options{
            [](Draft& d, Values) { return inherit_only(d.here(), ""); }},
     Option{"--bind-to", "PART", "none, hwthread, core, l2cache, l3cache, numa or socket",
            [](Draft& d, Values v) { return parse_bind_to(v[0], d.request().policy); }},
-    Option{
-        "--map-by", "[ppr:RANKS:]PART[:PE=CORES]", "Deal the ranks to these parts in turn",
-        [](Draft& d, Values v) { return assign(d.maps_per_part, parse_map_by(v[0], d.request().policy)); }},
+    Option{"--map-by", "[ppr:RANKS:]PART[:PE=CORES]", "Deal the ranks to these parts in turn", set_mapping},
     Option{"--cpus-per-rank --cpus-per-proc", "CORES", "Cores for each rank (default OMP_NUM_THREADS)",
            [](Draft& d, Values v) { return assign(d.request().policy.cores_per_rank, parse_count(v[0])); }},
     Option{"--cpu-set --cpu-list", "LIST", "Use only these processors, such as 0-3,8",
@@ -184,6 +184,10 @@ constexpr std::array options{
            [](Draft& d, Values v) { return set_variable(d.all, "WEFT_LINKS", v[0]); }},
     Option{"--pretend-hosts", "HOSTS", "For tests: split the ranks over hosts that share no memory",
            [](Draft& d, Values v) { return assign(d.request().pretend_hosts, parse_count(v[0])); }},
+    Option{"--separator", "WORD", "As the first option: what separates programs instead of a colon",
+           [](Draft&, Values) -> Result<> {
+             return invalid("this must be the first option, and have two dashes");
+           }},
     Option{"--oversubscribe --allow-run-as-root", "", "Ignored: always allowed", ignore},
     Option{"--mca --gmca", "KEY VALUE", "Ignored", ignore},
     Option{"--omca --pmixmca --prtemca", "KEY VALUE", "", ignore},
@@ -252,14 +256,25 @@ Environment environment_for(const Section& section, const Draft& draft) {
   return environment;
 }
 
+/// One for each slot. Of several programs, one with no hosts of its own gets a single rank.
+long default_ranks(const Draft& draft, const Section& section) {
+  const launch::Request& request = draft.options.request;
+  if (draft.sections.size() > 1 && section.hosts.empty()) return 1;
+  const launch::HostList& hosts = section.hosts.empty() ? request.hosts : section.hosts;
+  long ranks = hosts.empty() ? request.ranks_per_host.value_or(1) : 0;
+  for (const launch::Host& host : hosts) ranks += request.ranks_per_host.value_or(host.slots.value_or(1));
+  return ranks * std::max(request.pretend_hosts, 1);
+}
+
 Result<RunOptions> finish(Draft& draft) {
   launch::Request& request = draft.request();
-  const bool alone = draft.sections.size() == 1;
-  const int default_ranks = alone ? draft.ranks_per_host.value_or(1) : 1;
-  const int hosts = alone ? std::max(request.pretend_hosts, 1) : 1;
+  if (request.hosts.empty() && request.pretend_hosts == 0) {
+    if (auto found = assign(request.hosts, launch::allocated_hosts(draft.inherited)); !found)
+      return Failure(found.error());
+  }
   long total = 0;
   for (const Section& section : draft.sections) {
-    const long ranks = section.ranks ? *section.ranks : static_cast<long>(default_ranks) * hosts;
+    const long ranks = section.ranks ? *section.ranks : default_ranks(draft, section);
     total += ranks;
     if (!parse_count(std::to_string(total))) return invalid(fmt::format("{} ranks are too many", total));
     request.programs.push_back(
@@ -267,10 +282,15 @@ Result<RunOptions> finish(Draft& draft) {
          .ranks = static_cast<int>(ranks),
          .environment = environment_for(section, draft),
          .directory = section.directory.empty() ? draft.all.directory : section.directory,
-         .search_path = section.search_path.empty() ? draft.all.search_path : section.search_path});
+         .search_path = section.search_path.empty() ? draft.all.search_path : section.search_path,
+         .hosts = section.hosts});
   }
-  draft.options.fills_machine = alone && draft.maps_per_part && !draft.here().ranks && !draft.ranks_per_host;
+  draft.options.maps_per_part = draft.maps_per_part && !request.ranks_per_host;
+  draft.options.fills_hosts =
+      draft.options.maps_per_part && draft.sections.size() == 1 && !draft.here().ranks;
 
+  if (request.pretend_hosts != 0 && launch::lay_out(request).shares.size() > 1)
+    return invalid("--pretend-hosts is for a job on one host");
   if (request.pretend_hosts > total) {
     return invalid(
         fmt::format("--pretend-hosts {}: the job has only {} ranks", request.pretend_hosts, total));
@@ -290,8 +310,13 @@ Result<RunOptions> parse_run_options(Values arguments, const Environment& inheri
     const auto set = assign(draft.request().timeout, parse_timeout(limit == "-1" ? "0" : limit));
     if (!set) return invalid(fmt::format("MPIEXEC_TIMEOUT={}: {}", limit, set.error().message));
   }
+  std::string_view separator = ":";
+  if (arguments.size() >= 2 && arguments[0] == "--separator") {
+    separator = arguments[1];
+    arguments = arguments.subspan(2);
+  }
   for (auto start = arguments.begin();;) {
-    const auto end = std::find(start, arguments.end(), ":");
+    const auto end = std::find(start, arguments.end(), separator);
     if (auto taken = take_section({start, end}, draft); !taken) return Failure(taken.error());
     if (draft.options.action != RunOptions::Action::run) return std::move(draft.options);
     if (end == arguments.end()) return finish(draft);
@@ -302,7 +327,7 @@ Result<RunOptions> parse_run_options(Values arguments, const Environment& inheri
 std::string run_help() {
   std::string help =
       "Usage: weft run [OPTIONS] PROGRAM [ARGUMENTS] [: [OPTIONS] PROGRAM [ARGUMENTS]]...\n\n"
-      "Runs an MPI job on this host. mpiexec and mpirun are the same command.\n"
+      "Runs an MPI job, on this host or on many. mpiexec and mpirun are the same command.\n"
       "Every option takes one dash or two.\n\n";
   for (const Option& option : options) {
     if (option.help.empty()) continue;

@@ -12,8 +12,10 @@ struct RunOptions {
 
   Action action = Action::run;
   launch::Request request;
-  /// No number of ranks was given, and the one program is to have as many as `--map-by ppr` has room for.
-  bool fills_machine = false;
+  /// Each host is to take as many ranks as `--map-by ppr` has room for.
+  bool maps_per_part = false;
+  /// Nor was a number of ranks given, so the one program is to fill them all.
+  bool fills_hosts = false;
 };
 
 /// Reads the arguments of `weft run`, which are those of mpiexec: an option takes one dash or two, and

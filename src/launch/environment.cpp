@@ -24,8 +24,12 @@ std::optional<std::string_view> Environment::get(std::string_view name) const {
 
 void Environment::set(std::string_view name, std::string_view value) {
   std::string entry = fmt::format("{}={}", name, value);
-  std::erase_if(entries_, [&](const std::string& old) { return defines(old, name); });
+  unset(name);
   entries_.push_back(std::move(entry));
+}
+
+void Environment::unset(std::string_view name) {
+  std::erase_if(entries_, [&](const std::string& old) { return defines(old, name); });
 }
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace weft::launch {
@@ -16,8 +17,11 @@ class Environment {
 
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
   void set(std::string_view name, std::string_view value);
+  void unset(std::string_view name);
 
   [[nodiscard]] const std::vector<std::string>& entries() const noexcept { return entries_; }
+
+  static auto fields(auto& self) { return std::tie(self.entries_); }
 
  private:
   std::vector<std::string> entries_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bootstrap/messages.hpp"
+#include "launch/launch.hpp"
 
 namespace weft::launch {
 namespace {
@@ -12,6 +13,19 @@ namespace {
 constexpr Duration at_once{};
 
 }  // namespace
+
+Verdict Verdict::on(const Error& error) {
+  switch (error.code) {
+    case Errc::invalid:
+      return {usage_status, error.message};
+    case Errc::denied:
+      return {126, error.message};
+    case Errc::unreachable:
+      return {127, error.message};
+    default:
+      return {1, error.message};
+  }
+}
 
 void Judge::joined(int rank, bool wrapped) {
   Rank& record = ranks_[rank];
@@ -54,6 +68,19 @@ void Judge::child_ended(int rank, Ending ending, std::string_view call) {
   }
 }
 
+std::vector<int> Judge::lost(const std::vector<int>& ranks, const std::string& what) {
+  std::vector<int> deaths;
+  for (const int rank : ranks) {
+    Rank& record = ranks_[rank];
+    if (std::exchange(record.stage, Stage::excused) == Stage::inside) deaths.push_back(rank);
+    record.wrapped_process_runs = false;
+    record.child_ending = record.child_ending.value_or(Ending());
+  }
+  if (survives(static_cast<int>(deaths.size()), {1, what})) return deaths;
+  condemn({1, what});
+  return {};
+}
+
 void Judge::interrupted(int signal) {
   end_within(signal_ == 0 ? wait_after_signal : at_once);
   signal_ = signal;
@@ -77,7 +104,7 @@ void Judge::blame_for_ending(int rank, Ending ending, std::string_view call) {
   if (!call.empty()) what += fmt::format(" in {}", call);
   if (ending.how != Ending::How::killed) what += " without calling MPI_Finalize";
   if (ranks_[rank].stage == Stage::inside &&
-      survives(1, {std::max(ending.status(), 1), fmt::format("rank {} {}", rank, what)})) {
+      survives(1, {std::max(ending.status(), 1), fmt::format("{} {}", name_of(rank), what)})) {
     ranks_[rank].stage = Stage::excused;
     return;
   }
@@ -110,7 +137,7 @@ void Judge::blame(int rank, int status, std::string_view what, Evidence evidence
                   std::optional<Duration> wait) {
   const bool by_our_signal = signal_ != 0 && status == 128 + signal_;
   record({status, by_our_signal ? "the job was ended by " + describe_signal(signal_)
-                                : fmt::format("rank {} {}", rank, what)},
+                                : fmt::format("{} {}", name_of(rank), what)},
          evidence, wait);
 }
 
@@ -129,6 +156,10 @@ void Judge::record(Verdict verdict, Evidence evidence, std::optional<Duration> w
 
 void Judge::end_within(Duration wait) {
   deadline_ = std::min(deadline_.value_or(Instant::max()), clock_.now() + wait);
+}
+
+std::string Judge::name_of(int rank) const {
+  return host_of_ ? fmt::format("rank {} on {}", rank, host_of_(rank)) : fmt::format("rank {}", rank);
 }
 
 }  // namespace weft::launch

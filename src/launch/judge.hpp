@@ -12,6 +12,9 @@ namespace weft::launch {
 
 /// What a job exits with, and its one message.
 struct Verdict {
+  /// The statuses are a shell's.
+  [[nodiscard]] static Verdict on(const Error& error);
+
   int status = 0;
   std::string message;  ///< Empty if all went well.
 };
@@ -34,6 +37,9 @@ class Judge {
   /// From here on a rank that dies inside the job is only shown to `mourn`, unless no rank is left after it.
   void allow_deaths(std::function<void(std::string_view what)> mourn) { mourn_ = std::move(mourn); }
 
+  /// Messages then say where a rank ran.
+  void name_hosts(std::function<std::string(int rank)> host_of) { host_of_ = std::move(host_of); }
+
   /// A wrapper may run several MPI programs in turn, so a rank may join again after it has left.
   void joined(int rank, bool wrapped);
   void left(int rank);
@@ -42,6 +48,8 @@ class Judge {
   void wrapped_process_ended(int rank, Ending ending, std::string_view call);
   /// The process that the launcher started has ended.
   void child_ended(int rank, Ending ending, std::string_view call);
+  /// The host of these ranks is gone, as `what` says. Returns those that this takes from a job that goes on.
+  std::vector<int> lost(const std::vector<int>& ranks, const std::string& what);
   /// The launcher has got, and passed on, a signal that asks the job to end.
   void interrupted(int signal);
   /// A failure that the launcher found by itself.
@@ -71,7 +79,10 @@ class Judge {
   void record(Verdict verdict, Evidence evidence, std::optional<Duration> wait);
   void end_within(Duration wait);
 
+  [[nodiscard]] std::string name_of(int rank) const;
+
   const Clock& clock_;
+  std::function<std::string(int rank)> host_of_;
   std::vector<Rank> ranks_;
   std::function<void(std::string_view what)> mourn_;
   int deaths_ = 0;

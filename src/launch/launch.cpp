@@ -1,201 +1,235 @@
 #include "launch/launch.hpp"
 
 #include <fmt/format.h>
-#include <pthread.h>
+#include <unistd.h>
 
-#include <filesystem>
+#include <algorithm>
 #include <set>
 
 #include "base/settings.hpp"
-#include "base/text.hpp"
-#include "launch/descriptors.hpp"
+#include "launch/director.hpp"
+#include "launch/hosts/fleet.hpp"
+#include "launch/loop.hpp"
 #include "launch/placement/cpus.hpp"
-#include "launch/placement/placement.hpp"
-#include "launch/rank_variables.hpp"
-#include "launch/redirect/redirect.hpp"
+#include "launch/resources.hpp"
+#include "launch/site.hpp"
 #include "launch/streams/input.hpp"
-#include "launch/streams/output.hpp"
-#include "launch/supervisor.hpp"
 
 namespace weft::launch {
 namespace {
 
+using namespace std::chrono_literals;
+
 /// How long a good job's output stays open for what its ranks left running, such as a `tee`.
-constexpr Duration linger = std::chrono::seconds(2);
+constexpr Duration linger = 2s;
+/// Between SIGTERM and SIGKILL.
+constexpr Duration time_to_die = 300ms;
+/// Even SIGKILL takes a while with much memory, and for ever inside a hung file system.
+constexpr Duration time_to_be_killed = 10s;
+/// For what another host does at once if it is well.
+constexpr Duration time_to_answer = 2s;
 
-/// The statuses are a shell's.
-Verdict verdict_on(const Error& error) {
-  switch (error.code) {
-    case Errc::invalid:
-      return {usage_status, error.message};
-    case Errc::denied:
-      return {126, error.message};
-    case Errc::unreachable:
-      return {127, error.message};
-    default:
-      return {1, error.message};
-  }
-}
-
-/// Shows each warning once, and tells the ranks that they need not.
-Result<> check_settings(Request& request) {
+/// Shows each warning once, and tells the ranks that they need not. Returns the first program's settings.
+Result<Settings> check_settings(Request& request) {
   std::set<std::string> shown;
+  std::optional<Settings> first;
   for (Program& program : request.programs) {
     const auto settings = read_settings(pointers_to(program.environment.entries()).data());
-    if (!settings) return Failure(settings.error());
+    if (!settings) return settings;
+    if (!first) first = *settings;
     for (const std::string& warning : settings->warnings) {
       if (shown.insert(warning).second) Log{settings->log}.warning(warning);
     }
     if (settings->unknown_names.empty()) continue;
     program.environment.set("WEFT_REPORTED", fmt::format("{}", fmt::join(settings->unknown_names, ",")));
   }
-  return {};
+  return first.value_or(Settings());
 }
 
-/// OMP_NUM_THREADS may list a number for each level of nesting.
-Demand demand_of(const Request& request) {
-  int most = 0;
-  for (const Program& program : request.programs) {
-    const auto threads =
-        to_number(split(program.environment.get("OMP_NUM_THREADS").value_or(""), ',').front());
-    most = std::max(most, threads.value_or(0));
+/// Such as ", with ranks 0-2 in MPI_Barrier, rank 3 in MPI_Recv".
+std::string describe_calls(const std::vector<Blob>& answers) {
+  std::map<std::string, std::vector<int>> ranks_by_call;
+  for (const Blob& answer : answers) {
+    std::vector<CallInProgress> calls;
+    if (!unpack(answer, calls)) continue;
+    for (const auto& [rank, call] : calls) ranks_by_call[call].push_back(rank);
   }
-  return {request.size(), most > 0 ? std::optional(most) : std::nullopt};
-}
-
-Result<> settle_directory(Program& program) {
-  if (program.directory.empty()) return {};
-  std::error_code problem;
-  const std::filesystem::path real = std::filesystem::canonical(program.directory + "/.", problem);
-  if (problem) {
-    return fail(Errc::invalid, fmt::format("cannot work in '{}': {}", program.directory, problem.message()));
+  std::string text;
+  for (auto& [call, ranks] : ranks_by_call) {
+    std::ranges::sort(ranks);
+    text += fmt::format(", {}{} in {}", text.empty() ? "with " : "", describe_ranks(ranks), call);
   }
-  program.directory = real;
-  program.environment.set("PWD", program.directory);
-  return {};
+  return text;
 }
 
-/// One job, from the first check to the last line of output.
-class Launch {
+/// One job, from the first check to the last line of output. What is posted to it goes to every host.
+class Launch final : Loop::Owner, Mailbox {
  public:
-  Launch(Request request, std::string prefix)
-      : request_(std::move(request)), prefix_(std::move(prefix)), output_(request_.tag_output) {}
+  Launch(Request request, Layout layout, std::string prefix)
+      : request_(std::move(request)),
+        layout_(std::move(layout)),
+        prefix_(std::move(prefix)),
+        style_(Output::Style::ours(request_.tag_output)),
+        output_(style_) {}
 
-  /// Finds all that can be found wrong before any rank starts.
-  Result<> prepare();
-  Result<Verdict> run();
+  Result<> open(const Settings& settings);
+  Verdict run();
 
  private:
-  Result<> start_ranks(Supervisor& supervisor, const Input& input);
-  Result<Child> start_rank(const bootstrap::Place& place, const Input& input);
+  class OwnReports final : public Mailbox {
+   public:
+    explicit OwnReports(Launch& launch) noexcept : launch_(launch) {}
+    void post(const Message& report) override { launch_.director_.hear(*launch_.layout_.own_host, report); }
+
+   private:
+    Launch& launch_;
+  };
+
+  void post(const Message& order) override;
+  void on_signal(int number) override;
+  void on_child(pid_t pid, int wait_status) override;
+  void on_tick() override { fleet_->on_tick(); }
+
+  void start();
+  void time_out();
+  void end_ranks();
+  void finish_output(Duration patience);
 
   Request request_;
+  Layout layout_;
   std::string prefix_;
-  std::vector<std::string> executables_;  // By program.
-  Placement placement_;
+  Key key_ = make_random<Key>();
+  Loop loop_{*this};
+  Director director_{layout_, request_.survives, *this, real_clock()};
+  OwnReports own_reports_{*this};
+  Output::Style style_;
   Output output_;
+  std::optional<Input> input_;
+  std::optional<Fleet> fleet_;  // The other hosts, if any.
+  std::optional<Site> site_;    // This one, if it has ranks.
 };
 
-Result<> Launch::prepare() {
-  if (auto checked = check_settings(request_); !checked) return checked;
-  for (Program& program : request_.programs) {
-    auto executable = settle_directory(program).and_then([&] { return find_executable(program); });
-    if (!executable) return Failure(executable.error());
-    if (auto redirected = redirect(*executable, prefix_, program.environment); !redirected) return redirected;
-    executables_.push_back(std::move(*executable));
-  }
+Result<> Launch::open(const Settings& settings) {
+  if (auto opened = loop_.open(); !opened) return opened;
+  const bool is_read_afar =
+      request_.input_rank != no_rank && layout_.host_of[request_.input_rank] != layout_.own_host;
+  auto input = Input::open(is_read_afar);
+  if (!input) return Failure(input.error());
+  input_ = std::move(*input);
 
-  auto placement = Placement::choose(request_.policy, demand_of(request_));
-  if (!placement) return Failure(placement.error());
-  placement_ = std::move(*placement);
-  for (int rank = 0; request_.report_bindings && rank < request_.size(); ++rank) {
-    Log{LogLevel::info}.info(placement_.describe(rank));
+  if (layout_.own_host) {
+    const Assignment assignment{request_, layout_.shares[*layout_.own_host].ranks, layout_.spans_hosts()};
+    site_.emplace(assignment, prefix_, loop_.poller(), own_reports_).prepare();
   }
-  return {};
+  if (!layout_.spans_hosts() || director_.judge().deadline()) return {};
+
+  fleet_.emplace(Fleet::Plan{request_, layout_, settings, style_, key_, prefix_}, loop_.poller(), director_);
+  return loop_.start_ticking().and_then(
+      [&] { return fleet_->open(output_, is_read_afar ? input_->take_reading_end() : Fd()); });
 }
 
-Result<Verdict> Launch::run() {
-  auto input = Input::open();
-  if (!input) return Failure(input.error());
-  auto poller = Poller::open();
-  if (!poller) return Failure(poller.error());
-  auto signals = Signals::open();
-  if (!signals) return Failure(signals.error());
-  Supervisor supervisor(request_.size(), std::move(*poller), std::move(*signals));
-  if (auto opened = supervisor.open(); !opened) return Failure(opened.error());
+Verdict Launch::run() {
+  Judge& judge = director_.judge();
+  const Instant time_up = request_.timeout ? real_clock().now() + *request_.timeout : Instant::max();
+  const auto deadline = [&] { return std::min(time_up, judge.deadline().value_or(time_up)); };
 
-  const Result<> started = start_ranks(supervisor, *input).and_then([&] { return output_.start(); });
-  if (!started) supervisor.give_up(verdict_on(started.error()));
-  if (started && request_.input_rank != no_rank) input->start();
-  Verdict verdict = supervisor.watch(request_.timeout);
+  const bool ready = loop_.run_until([&] { return director_.hosts_not_ready().empty(); }, deadline);
+  if (ready && !judge.deadline()) start();
+  if (!ready || !loop_.run_until([&] { return !director_.has_ranks_running(); }, deadline)) {
+    if (real_clock().now() >= time_up) time_out();
+    judge.close();
+    end_ranks();
+  }
+  Verdict verdict = judge.verdict();
 
   Signals::release();
-  output_.finish(verdict.message.empty() ? linger : Duration::zero());
+  finish_output(verdict.message.empty() ? linger : Duration::zero());
   // Ranks that lose their output die of SIGPIPE, which is not the cause.
   if (const auto& lost = output_.failure()) verdict = {std::max(verdict.status, 1), lost->message};
   if (!verdict.message.empty()) output_.make_room_for_message();
   return verdict;
 }
 
-Result<> Launch::start_ranks(Supervisor& supervisor, const Input& input) {
-  bootstrap::Place place{.size = request_.size(),
-                         .crowded = placement_.is_crowded(),
-                         .key = make_random<Key>(),
-                         .survives = request_.survives,
-                         .local_size = request_.size()};
-  for (Program& program : request_.programs) {
-    program.environment.set("WEFT_JOB", supervisor.job_name());
-    for (const int end = place.rank + program.ranks; place.rank < end; ++place.rank) {
-      place.local_rank = place.rank;
-      auto child = start_rank(place, input);
-      if (!child) return Failure(child.error());
-      supervisor.add(place, std::move(*child));
-    }
-    ++place.program;
+void Launch::start() {
+  director_.note_start();
+  if (fleet_) fleet_->tell(Topic::start);
+  if (site_) site_->start(job_key_from(key_), input_->for_reader(), output_);
+  if (const Result<> started = output_.start(); !started) {
+    director_.judge().condemn(Verdict::on(started.error()));
+  } else if (request_.input_rank != no_rank && !director_.judge().deadline()) {
+    input_->start();
   }
-  return {};
 }
 
-Result<Child> Launch::start_rank(const bootstrap::Place& place, const Input& input) {
-  Program& program = request_.programs[place.program];
-  const Position position = position_of(place.rank, place.size, std::max(request_.pretend_hosts, 1));
-  set_rank_variables(position, program.environment);
-  if (request_.pretend_hosts != 0)
-    program.environment.set("WEFT_PRETEND_HOST", fmt::format("host{}", position.host));
+void Launch::time_out() {
+  std::string detail;
+  if (director_.has_started()) {
+    director_.ask(Question::calls);
+    loop_.run_until([&] { return director_.has_all_answers(); }, time_to_answer);
+    detail = describe_calls(director_.answers());
+  } else {
+    detail = fmt::format(", before it could start on {}", fmt::join(director_.hosts_not_ready(), ", "));
+  }
+  const double seconds = std::chrono::duration<double>(*request_.timeout).count();
+  director_.judge().condemn(
+      {Judge::timed_out_status, fmt::format("the job timed out after {:g} s{}", seconds, detail)});
+}
 
-  return output_.connect(place.rank).and_then([&](const Output::Ends& ends) {
-    return spawn({.executable = executables_[place.program],
-                  .command = program.command,
-                  .environment = program.environment,
-                  .directory = program.directory,
-                  .streams = {place.rank == request_.input_rank ? input.for_reader() : input.for_others(),
-                              ends.output.get(), (ends.error ? ends.error : ends.output).get()},
-                  .cpus = placement_.cpus_of(place.rank)});
-  });
+void Launch::end_ranks() {
+  const auto signal_and_wait = [&](int number, Duration patience) {
+    tell(Topic::signal, number);
+    return loop_.run_until([&] { return !director_.has_ranks_running(); }, patience);
+  };
+  if (!signal_and_wait(SIGTERM, time_to_die)) signal_and_wait(SIGKILL, time_to_be_killed);
+}
+
+void Launch::finish_output(Duration patience) {
+  const Instant stop = real_clock().now() + patience;
+  if (fleet_) {
+    fleet_->wind_down(patience);
+    loop_.run_until([&] { return fleet_->has_all_output(); });
+    fleet_->dismiss();
+    loop_.run_until([&] { return fleet_->has_gone(); }, time_to_answer);
+  }
+  output_.finish(std::max(stop - real_clock().now(), Duration::zero()));
+}
+
+void Launch::post(const Message& order) {
+  if (fleet_) fleet_->post(order);
+  if (site_) site_->obey(order);
+}
+
+void Launch::on_signal(int number) {
+  if (Signals::asks_for_end(number) && director_.has_started()) {
+    director_.judge().interrupted(number);
+  } else if (Signals::asks_for_end(number)) {
+    director_.judge().condemn({128 + number, "the job was ended by " + describe_signal(number)});
+  }
+  tell(Topic::signal, number);
+  if (number == SIGTSTP) ::raise(SIGSTOP);
+}
+
+void Launch::on_child(pid_t pid, int wait_status) {
+  if (site_) site_->on_child(pid, wait_status);
+  if (fleet_) fleet_->on_child(pid, wait_status);
 }
 
 Result<Verdict> prepare_and_run(Request request, const std::string& prefix) {
-  const auto reserved = reserve_descriptors(request.size(), static_cast<int>(allowed_cpus().size()));
-  if (!reserved) return Failure(reserved.error());
-  Launch launch(std::move(request), prefix);
-  return launch.prepare().and_then([&] { return launch.run(); });
-}
-
-// By default a thread's stack is as large as `ulimit -s`, which job scripts raise for their ranks' sake.
-void keep_thread_stacks_modest() noexcept {
-  pthread_attr_t modest;
-  ::pthread_attr_init(&modest);
-  ::pthread_attr_setstacksize(&modest, 8 * mib);
-  ::pthread_setattr_default_np(&modest);
-  ::pthread_attr_destroy(&modest);
+  Layout layout = lay_out(request);
+  const int own_ranks = layout.own_host ? static_cast<int>(layout.shares[*layout.own_host].ranks.size()) : 0;
+  const int other_hosts = static_cast<int>(layout.shares.size()) - (layout.own_host ? 1 : 0);
+  if (auto prepared = prepare_process(own_ranks, other_hosts); !prepared) return Failure(prepared.error());
+  const Result<Settings> settings = check_settings(request);
+  if (!settings) return Failure(settings.error());
+  Launch launch(std::move(request), std::move(layout), prefix);
+  return launch.open(*settings).map([&] { return launch.run(); });
 }
 
 }  // namespace
 
 int run_job(Request request, const std::string& prefix) {
-  keep_thread_stacks_modest();
   const Result<Verdict> outcome = prepare_and_run(std::move(request), prefix);
-  const Verdict verdict = outcome ? *outcome : verdict_on(outcome.error());
+  const Verdict verdict = outcome ? *outcome : Verdict::on(outcome.error());
   if (!verdict.message.empty()) Log().error(verdict.message);
   return verdict.status;
 }

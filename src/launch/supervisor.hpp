@@ -1,31 +1,31 @@
 #pragma once
 
-#include "base/function_ref.hpp"
-#include "launch/judge.hpp"
-#include "launch/signals.hpp"
+#include "launch/message.hpp"
 #include "launch/spawn.hpp"
 #include "launch/switchboard.hpp"
 #include "launch/wrapped_process.hpp"
 
 namespace weft::launch {
 
-/// Watches a job's processes until none is left, and ends them when the judge says so.
+/// Watches the processes of a job's ranks on this host, and reports all that they do to the launcher.
 /// Whatever still runs in their process groups is killed when this object goes.
 class Supervisor final : Watcher, Switchboard::Listener, Pinned {
  public:
-  /// Between SIGTERM and SIGKILL.
-  static constexpr Duration time_to_die = std::chrono::milliseconds(300);
-
-  Supervisor(int ranks, Poller poller, Signals signals);
+  Supervisor(Poller& poller, Mailbox& launcher);
   [[nodiscard]] Result<> open();
 
   [[nodiscard]] const std::string& job_name() const noexcept { return switchboard_.name(); }
+  [[nodiscard]] Switchboard& switchboard() noexcept { return switchboard_; }
 
   void add(const bootstrap::Place& place, Child child);
-  /// The job could not be started in full.
-  void give_up(Verdict verdict) { judge_.condemn(std::move(verdict)); }
+  /// The child need not be a rank.
+  void on_child(pid_t pid, int wait_status);
+  void report_if_all_ended();
 
-  [[nodiscard]] Verdict watch(std::optional<Duration> timeout);
+  void pass_on(int signal) const;
+  /// Does nothing unless the rank is here, and inside the job.
+  void kill(int rank) const;
+  [[nodiscard]] std::vector<CallInProgress> calls() const;
 
  private:
   struct Rank {
@@ -35,37 +35,28 @@ class Supervisor final : Watcher, Switchboard::Listener, Pinned {
     std::optional<WrappedProcess> wrapped;
     std::optional<pid_t> member;  // The process that has joined as this rank, while it lives.
     bool has_left = false;
-    bool is_given_up = false;
   };
 
   void on_ready(int fd) override;
   std::optional<bootstrap::Place> on_hello(int rank, pid_t pid) override;
-  void on_exchanged() override;
-  void on_lost_touch(int rank, int with) override;
+  void on_contribution(int rank, const Blob& part) override {
+    launcher_.tell(Topic::contribution, rank, part);
+  }
+  void on_lost_touch(int rank, int with) override { launcher_.tell(Topic::lost_touch, rank, with); }
   void on_leave(int rank) override;
-  void on_abort(int rank, const bootstrap::Abort& cause) override { judge_.aborted(rank, cause); }
+  void on_abort(int rank, const Blob& cause) override { launcher_.tell(Topic::aborted, rank, cause); }
   void on_hang_up(int rank) override;
-  void on_trouble(std::string message) override { judge_.condemn({1, std::move(message)}); }
+  void on_trouble(std::string message) override { launcher_.tell(Topic::trouble, 1, message); }
 
-  void on_signal(int number);
-  void collect_children();
-  void check_wrapped_process(int rank);
+  void explain_stop(int rank, int signal);
+  void check_wrapped_process(Rank& rank);
+  void on_wrapped_process_end(Rank& rank, Ending ending);
   void lose_member(Rank& rank);
-  void on_wrapped_process_end(int rank, Ending ending);
 
-  /// Handles events until no rank is left, or until `deadline()`, which events may change. True if the
-  /// former.
-  bool wait_for_ranks(FunctionRef<Instant()> deadline);
-  void end_ranks();
-  void signal_everyone(int number) const;
-  [[nodiscard]] std::string describe_calls() const;
-
-  Poller poller_;
-  Signals signals_;
+  Poller& poller_;
+  Mailbox& launcher_;
   Switchboard switchboard_;
-  Judge judge_;
-  std::vector<Rank> ranks_;
-  bool has_announced_death_ = false;
+  std::map<int, Rank> ranks_;
 };
 
 }  // namespace weft::launch

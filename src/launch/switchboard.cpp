@@ -16,12 +16,10 @@ using bootstrap::CallPage;
 using bootstrap::Frame;
 using bootstrap::Kind;
 
-Switchboard::Switchboard(int ranks, Poller& poller, Listener& listener)
+Switchboard::Switchboard(Poller& poller, Listener& listener)
     : poller_(poller),
       listener_(listener),
-      name_(fmt::format("weft-job-{}-{:016x}", ::getpid(), make_random<std::uint64_t>())),
-      lines_(ranks),
-      parts_(ranks) {}
+      name_(fmt::format("weft-job-{}-{:016x}", ::getpid(), make_random<std::uint64_t>())) {}
 
 Result<> Switchboard::open() {
   return listen_unix(name_).and_then([&](Fd socket) {
@@ -31,11 +29,11 @@ Result<> Switchboard::open() {
 }
 
 void Switchboard::catch_up(int rank) {
-  if (lines_[rank].fd >= 0) on_ready(lines_[rank].fd);
+  if (lines_.at(rank).fd >= 0) on_ready(lines_.at(rank).fd);
 }
 
 std::string Switchboard::call_of(int rank) const {
-  const Mapping& page = lines_[rank].call_page;
+  const Mapping& page = lines_.at(rank).call_page;
   return page.size() == 0 ? std::string() : page.at<CallPage>(0)->current_call();
 }
 
@@ -75,8 +73,10 @@ Result<> Switchboard::greet(Caller& caller, const Frame& frame) {
   if (frame.kind != Kind::hello) return fail(Errc::bad_frame, "the first frame must be a greeting");
   const auto rank = bootstrap::decode_hello(frame.body);
   if (!rank) return Failure(rank.error());
-  if (*rank < 0 || *rank >= std::ssize(lines_)) {
-    return fail(Errc::invalid, fmt::format("WEFT_RANK={}, but the job has {} ranks", *rank, lines_.size()));
+  if (!lines_.contains(*rank)) {
+    return fail(Errc::invalid,
+                fmt::format("WEFT_RANK={}, but the job has {} ranks on this host, and that is none of them",
+                            *rank, lines_.size()));
   }
 
   catch_up(*rank);
@@ -86,7 +86,7 @@ Result<> Switchboard::greet(Caller& caller, const Frame& frame) {
     return {};
   }
 
-  Line& line = lines_[*rank];
+  Line& line = lines_.at(*rank);
   // A forked child of the rank's previous program may have kept its connection open.
   if (line.fd >= 0) callers_.at(line.fd).rank.reset();
   caller.rank = *rank;
@@ -102,43 +102,40 @@ Result<> Switchboard::greet(Caller& caller, const Frame& frame) {
 Result<> Switchboard::hear(int rank, Frame& frame) {
   switch (frame.kind) {
     case Kind::contribution:
-      return contribute(rank, std::move(frame.body));
+      return contribute(rank, frame.body);
     case Kind::lost_touch:
-      if (const auto with = WireReader(frame.body).get_or<std::uint32_t>(-1); with < lines_.size())
-        listener_.on_lost_touch(rank, static_cast<int>(with));
+      listener_.on_lost_touch(rank, WireReader(frame.body).get_or<std::int32_t>(-1));
       return {};
     case Kind::leave:
       listener_.on_leave(rank);
       return {};
     case Kind::abort:
-      return bootstrap::decode_abort(frame.body).map([&](const auto& cause) {
-        listener_.on_abort(rank, cause);
+      return bootstrap::decode_abort(frame.body).map([&](const auto& /*cause*/) {
+        listener_.on_abort(rank, frame.body);
       });
     default:
       return fail(Errc::bad_frame, fmt::format("it sent a frame of kind {}", static_cast<int>(frame.kind)));
   }
 }
 
-Result<> Switchboard::contribute(int rank, Blob part) {
-  if (std::exchange(lines_[rank].has_contributed, true))
+Result<> Switchboard::contribute(int rank, const Blob& part) {
+  if (std::exchange(lines_.at(rank).has_contributed, true))
     return fail(Errc::bad_frame, "it gave its address twice");
-  lines_[rank].has_table = false;
-  parts_[rank] = std::move(part);
-  if (++contributions_ < lines_.size()) return {};
+  lines_.at(rank).has_table = false;
+  listener_.on_contribution(rank, part);
+  return {};
+}
 
-  const Blob table = bootstrap::encode_table(parts_);
-  contributions_ = 0;
-  for (Line& line : lines_) {
+void Switchboard::publish(Bytes table) {
+  for (auto& [rank, line] : lines_) {
     line.has_contributed = false;
     line.has_table = true;
     tell(line, Kind::table, table);
   }
-  listener_.on_exchanged();
-  return {};
 }
 
 void Switchboard::announce_death(int rank) {
-  for (const Line& line : lines_) {
+  for (const auto& [number, line] : lines_) {
     if (line.has_table) tell(line, Kind::death, bytes_of<std::int32_t>(rank));
   }
 }
@@ -159,7 +156,7 @@ void Switchboard::hang_up(Caller& caller, const Error& cause) {
   callers_.erase(fd);
   if (!rank) return;
 
-  lines_[*rank].fd = -1;
+  lines_.at(*rank).fd = -1;
   if (misbehaved) listener_.on_trouble(fmt::format("cannot talk to rank {}: {}", *rank, cause.message));
   listener_.on_hang_up(*rank);
 }

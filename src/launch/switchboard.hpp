@@ -9,7 +9,7 @@
 
 namespace weft::launch {
 
-/// The launcher's end of the bootstrap protocol: it admits ranks, runs their exchange and hears their news.
+/// The launcher's end of the bootstrap protocol: it admits this host's ranks, and talks with them.
 class Switchboard final : Watcher, Pinned {
  public:
   class Listener {
@@ -17,22 +17,25 @@ class Switchboard final : Watcher, Pinned {
     virtual ~Listener() = default;
     /// The process `pid` wants to be this rank. Returns its place, or nothing if the rank is taken.
     virtual std::optional<bootstrap::Place> on_hello(int rank, pid_t pid) = 0;
-    virtual void on_exchanged() = 0;
+    virtual void on_contribution(int rank, const Blob& part) = 0;
     virtual void on_lost_touch(int rank, int with) = 0;
     virtual void on_leave(int rank) = 0;
-    virtual void on_abort(int rank, const bootstrap::Abort& cause) = 0;
+    virtual void on_abort(int rank, const Blob& cause) = 0;
     /// This is not a death: the process may have called exec.
     virtual void on_hang_up(int rank) = 0;
     /// The job cannot go on.
     virtual void on_trouble(std::string message) = 0;
   };
 
-  Switchboard(int ranks, Poller& poller, Listener& listener);
+  Switchboard(Poller& poller, Listener& listener);
   [[nodiscard]] Result<> open();
 
   /// The value of WEFT_JOB.
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
 
+  void expect(int rank) { lines_.try_emplace(rank); }
+  /// Ends the exchange, to which every rank of the job has contributed.
+  void publish(Bytes table);
   /// Hears all that a rank has said so far. Call it before acting on the rank's end.
   void catch_up(int rank);
   /// Tells the ranks that have their table.
@@ -58,7 +61,7 @@ class Switchboard final : Watcher, Pinned {
   void serve(Caller& caller);
   Result<> greet(Caller& caller, const bootstrap::Frame& frame);
   Result<> hear(int rank, bootstrap::Frame& frame);
-  Result<> contribute(int rank, Blob part);
+  Result<> contribute(int rank, const Blob& part);
   void tell(const Line& line, bootstrap::Kind kind, Bytes body);
   void hang_up(Caller& caller, const Error& cause);
 
@@ -67,9 +70,7 @@ class Switchboard final : Watcher, Pinned {
   std::string name_;
   Fd socket_;
   std::map<int, Caller> callers_;  // By descriptor.
-  std::vector<Line> lines_;        // By rank.
-  std::vector<Blob> parts_;
-  std::size_t contributions_ = 0;
+  std::map<int, Line> lines_;      // By rank.
 };
 
 }  // namespace weft::launch

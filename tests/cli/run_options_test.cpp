@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
+#include "launch/hosts/layout.hpp"
 
 namespace weft::cli {
 namespace {
@@ -36,6 +37,45 @@ TEST(RunOptions, WhatFollowsTheProgramIsItsOwn) {
   EXPECT_THAT(request("-n 2 a -n 3 --help -- b:c").programs.at(0).command,
               ElementsAre("a", "-n", "3", "--help", "--", "b:c"));
   EXPECT_THAT(request("-- -odd").programs.at(0).command, ElementsAre("-odd"));
+}
+
+TEST(RunOptions, AnotherSeparatorFreesTheColon) {
+  const Request job = request("--separator + a : b + c");
+  EXPECT_THAT(job.programs.at(0).command, ElementsAre("a", ":", "b"));
+  EXPECT_THAT(job.programs.at(1).command, ElementsAre("c"));
+}
+
+/// The host of each rank, for hosts with names of one letter.
+std::string hosts_of_ranks(std::string_view line, std::vector<const char*> variables = {}) {
+  const launch::Layout layout = launch::lay_out(parse(line, std::move(variables)).value().request);
+  std::string letters;
+  for (const int host : layout.host_of) letters += layout.shares[host].name.front();
+  return letters;
+}
+
+TEST(RunOptions, RanksFillTheHostsSlotsInTurn) {
+  for (const auto& [line, hosts] : std::vector<std::pair<const char*, const char*>>{
+           {"-H a:2,b:3 x", "aabbb"},
+           {"-H a:2,b:2 -n 1 x", "a"},
+           {"-H a:2,b:1 -n 7 x", "aabaaba"},
+           {"-H a,b,A x", "aab"},
+           {"-H a,b -n 5 x", "aaabb"},
+           {"-H a:4,b:4 -ppn 1 x", "ab"},
+           {"-H a:3,b:1 --map-by node x", "abaa"},
+           {"-H a:2,b:2 -n 1 x : -n 3 y", "aabb"},
+           {"-H a -n 2 x : -H b:2,c y", "aabbc"},
+       }) {
+    EXPECT_EQ(hosts_of_ranks(line), hosts) << line;
+  }
+}
+
+TEST(RunOptions, SlurmsAllocationServesUnlessHostsAreNamedOrWeAreARank) {
+  std::vector<const char*> slurm{"SLURM_JOB_ID=7", "SLURM_JOB_NODELIST=a[1-2],b",
+                                 "SLURM_TASKS_PER_NODE=2(x2),1"};
+  EXPECT_EQ(hosts_of_ranks("x", slurm), "aaaab");
+  EXPECT_EQ(hosts_of_ranks("-H c x", slurm), "c");
+  slurm.push_back("WEFT_JOB=outer");
+  EXPECT_EQ(hosts_of_ranks("x", slurm), "l");
 }
 
 TEST(RunOptions, VariablesAreGlobalOrForOneProgram) {
@@ -94,8 +134,11 @@ TEST(RunOptions, AMistakeNamesTheOptionAndWhatWasExpected) {
            {"--timeout nan a", "expected a number of seconds"},
            {"--stdin 2 -n 2 a", "the last rank is 1"},
            {"--pretend-hosts 3 -n 2 a", "only 2 ranks"},
-           {"--host elsewhere.invalid a", "'elsewhere.invalid' is not this host"},
-           {"--hostfile hosts a", "a job runs on one host"},
+           {"--host -oProxyCommand=x a", "is not the name of a host"},
+           {"--hostfile /nowhere a", "--hostfile /nowhere: cannot read it: No such file"},
+           {"-H a -H b c", "the hosts have been named already"},
+           {"-H a,b --pretend-hosts 2 c", "for a job on one host"},
+           {"-n 2 --separator + a", "must be the first option"},
        }) {
     const auto options = parse(line);
     ASSERT_FALSE(options) << line;

@@ -79,9 +79,8 @@ void Placement::bind(const Topology& topology, const Policy& policy, const Deman
 }
 
 std::string Placement::describe(int rank) const {
-  if (!bindings_.empty())
-    return fmt::format("rank {} is bound to CPUs {}", rank, format_list(bindings_[rank]));
-  return fmt::format("rank {} may use CPUs {} (not bound: {})", rank, format_list(usable_), why_unbound_);
+  if (!bindings_.empty()) return fmt::format("is bound to CPUs {}", format_list(bindings_[rank]));
+  return fmt::format("may use CPUs {} (not bound: {})", format_list(usable_), why_unbound_);
 }
 
 Result<int> ranks_that_fit(const Policy& policy) {

@@ -7,7 +7,8 @@
 
 namespace weft::launch {
 
-/// Where a job's ranks run on this host. While it exists, other jobs keep off the cores that it has bound.
+/// Where a job's ranks run on this host. Here they count from 0.
+/// While it exists, other jobs keep off the cores that it has bound.
 class Placement {
  public:
   [[nodiscard]] static Result<Placement> choose(const Policy& policy, const Demand& demand);
@@ -18,7 +19,7 @@ class Placement {
   }
   /// Whether there are more ranks than processors to run them.
   [[nodiscard]] bool is_crowded() const noexcept { return crowded_; }
-  /// For --report-bindings.
+  /// For --report-bindings: what follows "rank N".
   [[nodiscard]] std::string describe(int rank) const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 namespace weft::launch {
@@ -19,6 +20,10 @@ struct Policy {
   int ranks_per_part = 1;        ///< this many at a time.
   std::optional<int> cores_per_rank;
   Cpus only;  ///< Empty for all that the launcher may use.
+
+  static auto fields(auto& self) {
+    return std::tie(self.bind_to, self.map_by, self.ranks_per_part, self.cores_per_rank, self.only);
+  }
 };
 
 }  // namespace weft::launch

@@ -1,6 +1,5 @@
 #include "launch/streams/input.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,14 +9,14 @@
 namespace weft::launch {
 namespace {
 
-void copy_typing(const Fd& to) {
-  std::array<char, 4096> line;
+void copy_input(const Fd& to) {
+  std::array<char, 65536> piece;
   for (;;) {
-    const ssize_t count = ::read(STDIN_FILENO, line.data(), line.size());
+    const ssize_t count = ::read(STDIN_FILENO, piece.data(), piece.size());
     // With SIGTTIN blocked, EIO means that we run in the background for now.
-    if (count < 0 && (errno == EIO || would_block())) {
+    if (count < 0 && ((errno == EIO && ::isatty(STDIN_FILENO) != 0) || would_block())) {
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    } else if (count <= 0 || !write_all(to.get(), {line.data(), static_cast<std::size_t>(count)})) {
+    } else if (count <= 0 || !write_all(to.get(), {piece.data(), static_cast<std::size_t>(count)})) {
       return;
     }
   }
@@ -25,23 +24,21 @@ void copy_typing(const Fd& to) {
 
 }  // namespace
 
-Result<Input> Input::open() {
+Result<Input> Input::open(bool is_read_afar) {
   Input input;
-  input.nothing_.reset(::open("/dev/null", O_RDONLY | O_CLOEXEC));
-  if (!input.nothing_) return fail_errno("opening /dev/null");
-  if (::isatty(STDIN_FILENO) == 0) return input;
+  if (!is_read_afar && ::isatty(STDIN_FILENO) == 0) return input;
   return Pipe::open().map([&](Pipe pipe) {
-    input.typed_ = std::move(pipe);
+    input.copy_ = std::move(pipe);
     return std::move(input);
   });
 }
 
-int Input::for_reader() const noexcept { return typed_.read_end ? typed_.read_end.get() : STDIN_FILENO; }
+int Input::for_reader() const noexcept { return copy_.read_end ? copy_.read_end.get() : STDIN_FILENO; }
 
 void Input::start() {
-  if (!typed_.read_end) return;
-  typed_.read_end.reset();
-  std::thread([to = std::move(typed_.write_end)] { copy_typing(to); }).detach();
+  if (!copy_.write_end) return;
+  copy_.read_end.reset();
+  std::thread([to = std::move(copy_.write_end)] { copy_input(to); }).detach();
 }
 
 }  // namespace weft::launch

@@ -7,21 +7,21 @@ namespace weft::launch {
 /// Our standard input, for the one rank that reads it.
 ///
 /// A file or a pipe is handed over as it is. A terminal may be read only by its foreground process group,
-/// which is ours and not the rank's, so what is typed is copied into a pipe.
+/// which is ours and not the rank's, so what is typed is copied into a pipe. So is any input for another
+/// host.
 class Input {
  public:
-  [[nodiscard]] static Result<Input> open();
+  [[nodiscard]] static Result<Input> open(bool is_read_afar);
 
-  /// What the reading rank gets, and what the others get.
+  /// What a reader on this host gets.
   [[nodiscard]] int for_reader() const noexcept;
-  [[nodiscard]] int for_others() const noexcept { return nothing_.get(); }
+  [[nodiscard]] Fd take_reading_end() noexcept { return std::move(copy_.read_end); }
 
   /// Call it once the ranks have started. The copying lasts until the input, the reader or we end.
   void start();
 
  private:
-  Fd nothing_;
-  Pipe typed_;
+  Pipe copy_;
 };
 
 }  // namespace weft::launch

@@ -22,8 +22,15 @@ bool is_same_file(int one, int other) {
          first.st_ino == second.st_ino;
 }
 
-/// A pseudo-terminal as wide as `model` that passes bytes unchanged. Behind it, programs write line by line.
-Result<Pipe> open_terminal_like(int model) {
+std::optional<winsize> terminal_at(int fd) {
+  winsize size{};
+  if (::isatty(fd) == 0) return std::nullopt;
+  ::ioctl(fd, TIOCGWINSZ, &size);
+  return size;
+}
+
+/// A pseudo-terminal that passes bytes unchanged. Behind it, programs write line by line.
+Result<Pipe> open_terminal(const winsize& size) {
   constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
   Fd ours(::posix_openpt(flags));
   if (!ours || ::unlockpt(ours.get()) != 0) return Pipe::open();
@@ -32,7 +39,7 @@ Result<Pipe> open_terminal_like(int model) {
   if (!theirs || ::tcgetattr(theirs.get(), &modes) != 0) return Pipe::open();
   ::cfmakeraw(&modes);
   ::tcsetattr(theirs.get(), TCSANOW, &modes);
-  if (winsize size{}; ::ioctl(model, TIOCGWINSZ, &size) == 0) ::ioctl(theirs.get(), TIOCSWINSZ, &size);
+  ::ioctl(theirs.get(), TIOCSWINSZ, &size);
   return Pipe{std::move(ours), std::move(theirs)};
 }
 
@@ -43,24 +50,35 @@ void poll_until(std::vector<pollfd>& set, Instant deadline) {
 
 }  // namespace
 
-Output::Output(bool tag_lines)
-    : tag_lines_(tag_lines),
-      is_one_file_(is_same_file(STDOUT_FILENO, STDERR_FILENO)),
-      sinks_{{{STDOUT_FILENO, ::isatty(STDOUT_FILENO) != 0}, {STDERR_FILENO, ::isatty(STDERR_FILENO) != 0}}} {
+Output::Style Output::Style::ours(bool tags_lines) {
+  return {tags_lines,
+          is_same_file(STDOUT_FILENO, STDERR_FILENO),
+          {terminal_at(STDOUT_FILENO), terminal_at(STDERR_FILENO)}};
 }
 
-Result<Output::Ends> Output::connect(int rank) {
+Output::Output(const Style& style) : Output(style, Ends{}) {}
+
+Output::Output(const Style& style, Ends sinks)
+    : tag_lines_(style.tags_lines),
+      is_one_file_(style.is_one_file),
+      own_sinks_(std::move(sinks)),
+      sinks_{{{own_sinks_.output ? own_sinks_.output.get() : STDOUT_FILENO, style.terminals[0]},
+              {own_sinks_.error ? own_sinks_.error.get() : STDERR_FILENO, style.terminals[1]}}} {}
+
+Result<Output::Ends> Output::connect(int rank) { return connect_both(rank); }
+
+Result<Output::Ends> Output::connect_both(std::optional<int> rank) {
   auto output = connect(rank, sinks_[0]);
   if (!output) return Failure(output.error());
   if (is_one_file_) return Ends{std::move(*output)};
   return connect(rank, sinks_[1]).map([&](Fd error) { return Ends{std::move(*output), std::move(error)}; });
 }
 
-Result<Fd> Output::connect(int rank, Sink& sink) {
-  auto pipe = sink.is_terminal ? open_terminal_like(sink.fd) : Pipe::open();
+Result<Fd> Output::connect(std::optional<int> rank, Sink& sink) {
+  auto pipe = rank && sink.terminal ? open_terminal(*sink.terminal) : Pipe::open();
   if (!pipe) return Failure(pipe.error());
   ::fcntl(pipe->read_end.get(), F_SETFL, O_NONBLOCK);
-  const std::size_t stream = sink.lines.add_stream(tag_lines_ ? fmt::format("[{}] ", rank) : "");
+  const std::size_t stream = sink.lines.add_stream(rank && tag_lines_ ? fmt::format("[{}] ", *rank) : "");
   sources_.push_back({std::move(pipe->read_end), &sink, stream});
   return std::move(pipe->write_end);
 }
@@ -70,7 +88,10 @@ Result<> Output::start() {
   if (!stop) return Failure(stop.error());
   stop_ = std::move(*stop);
   try {
-    thread_ = std::thread([this] { relay(); });
+    thread_ = std::thread([this] {
+      relay();
+      own_sinks_ = {};
+    });
   } catch (const std::system_error& error) {
     return fail(Errc::system, fmt::format("cannot start a thread (see `ulimit -u`): {}", error.what()));
   }
@@ -78,10 +99,14 @@ Result<> Output::start() {
 }
 
 void Output::finish(Duration linger) {
-  if (!thread_.joinable()) return;
+  wind_down(linger);
+  if (thread_.joinable()) thread_.join();
+}
+
+void Output::wind_down(Duration linger) {
+  if (!thread_.joinable()) own_sinks_ = {};
   stop_at_ = real_clock().now() + linger;
   stop_.write_end.reset();
-  thread_.join();
 }
 
 void Output::make_room_for_message() {

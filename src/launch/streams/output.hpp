@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/ioctl.h>
+
 #include <array>
 #include <atomic>
 #include <thread>
@@ -20,15 +22,30 @@ class Output : Pinned {
     Fd error;
   };
 
-  explicit Output(bool tag_lines);
+  /// What the launcher's own two streams are like. Every host gives its ranks the same.
+  struct Style {
+    [[nodiscard]] static Style ours(bool tags_lines);
+
+    bool tags_lines = false;
+    bool is_one_file = false;
+    std::array<std::optional<winsize>, 2> terminals;
+  };
+
+  explicit Output(const Style& style);
+  /// Writes to `sinks` instead of our own streams, and closes them after the last line.
+  Output(const Style& style, Ends sinks);
   ~Output() { finish(Duration::zero()); }
 
   /// Before start().
   [[nodiscard]] Result<Ends> connect(int rank);
+  /// The same, for what another host has merged and tagged already.
+  [[nodiscard]] Result<Ends> connect_host() { return connect_both(std::nullopt); }
   [[nodiscard]] Result<> start();
 
   /// Writes out the rest. Processes that the ranks left behind get `linger` to close their ends.
   void finish(Duration linger);
+  /// The same, without waiting for it.
+  void wind_down(Duration linger);
 
   // After finish().
   /// Why some output was lost, if it was and somebody still wanted it.
@@ -39,7 +56,7 @@ class Output : Pinned {
  private:
   struct Sink {
     int fd;
-    bool is_terminal;
+    std::optional<winsize> terminal;
     LineMerger lines;
   };
   struct Source {
@@ -48,7 +65,8 @@ class Output : Pinned {
     std::size_t stream;
   };
 
-  Result<Fd> connect(int rank, Sink& sink);
+  Result<Ends> connect_both(std::optional<int> rank);
+  Result<Fd> connect(std::optional<int> rank, Sink& sink);
   void relay();
   [[nodiscard]] std::optional<Instant> next_due() const;
   /// Returns how many bytes came.
@@ -59,6 +77,7 @@ class Output : Pinned {
 
   bool tag_lines_;
   bool is_one_file_;
+  Ends own_sinks_;
   std::array<Sink, 2> sinks_;
   std::vector<Source> sources_;
   Pipe stop_;  // Its write end is closed to wake the thread.
