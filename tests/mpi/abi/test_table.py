@@ -33,7 +33,7 @@ class Table(unittest.TestCase):
             "A()\nA()": "t.txt:2: MPI_A already has a row",
             "A(n:cuont)": "no kind `cuont`",
             "A(...B)": "`...B` is neither an argument nor an earlier row",
-            "A() sometimes": "the options are anytime, removed, unhandled",
+            "A() sometimes": "the options are anytime, on_file_null, removed, unhandled",
             "A(buf:data(n, datatype), datatype)": "`buf` refers to `n`, which is no argument",
         }.items():
             with self.subTest(text), self.assertRaisesRegex(TableError, re.escape(complaint)):

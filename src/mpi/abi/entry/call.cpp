@@ -7,9 +7,16 @@
 #include "mpi/abi/entry/handles.hpp"
 #include "mpi/abi/entry/numbering.hpp"
 #include "mpi/errors/errhandler.hpp"
+#include "mpi/io/file.hpp"
 
 namespace weft::mpi::abi {
 namespace {
+
+// MPI_FILE_NULL has a handler, for the errors that have no valid file.
+const Object* object_of(Subject subject) {
+  const Object* object = find_object(subject.kind, subject.bits);
+  return object == nullptr && subject.kind == Kind::file ? &File::null() : object;
+}
 
 int report(const Problem& problem, CallId call, Subject subject) {
   if (!subject.has_handler) return our_error(static_cast<int>(problem.error_class));
@@ -17,7 +24,7 @@ int report(const Problem& problem, CallId call, Subject subject) {
   // Outside MPI_Init and MPI_Finalize no communicator exists, so none has a say.
   const bool asks_subject = !problem.subject && process.phase == Phase::running;
   return our_error(
-      handle_problem(problem, name, asks_subject ? find_object(subject.kind, subject.bits) : nullptr));
+      handle_problem(problem, name, asks_subject ? object_of(subject) : nullptr));
 }
 
 Problem current_problem() {

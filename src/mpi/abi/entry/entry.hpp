@@ -4,6 +4,7 @@
 #include "mpi/abi/entry/buffers.hpp"
 #include "mpi/abi/entry/call.hpp"
 #include "mpi/abi/entry/callbacks.hpp"
+#include "mpi/abi/entry/files.hpp"
 #include "mpi/abi/entry/handles.hpp"
 #include "mpi/abi/entry/identity.hpp"
 #include "mpi/abi/entry/keyvals.hpp"

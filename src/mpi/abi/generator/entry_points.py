@@ -44,6 +44,8 @@ def _subject(call: Call) -> str:
     """The arguments that tell report() whose error handler is due."""
     if "unhandled" in call.options:
         return "no_handler"
+    if "on_file_null" in call.options:
+        return "{Kind::file, true, 0}"
     for argument in call.arguments:
         if kind := SUBJECTS.get(argument.kind.name.lstrip("*").removesuffix("_or_null")):
             bits = "bits_at" if argument.kind.name.startswith("*") else "bits_of"

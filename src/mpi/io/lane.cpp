@@ -1,0 +1,69 @@
+#include "mpi/io/lane.hpp"
+
+#include <chrono>
+#include <condition_variable>
+#include <list>
+#include <mutex>
+
+#include "base/thread.hpp"
+
+namespace weft::mpi::io {
+
+struct Lane::Queue {
+  static constexpr std::chrono::milliseconds patience{200};
+
+  void serve() {
+    std::unique_lock lock(mutex);
+    while (has_work.wait_for(lock, patience, [&] { return !jobs.empty(); })) {
+      std::function<void()>& job = jobs.front();
+      lock.unlock();
+      job();
+      job = nullptr;
+      lock.lock();
+      jobs.pop_front();
+      if (jobs.empty()) is_empty.notify_all();
+    }
+    has_thread = false;
+  }
+
+  std::mutex mutex;
+  std::condition_variable has_work;
+  std::condition_variable is_empty;
+  std::list<std::function<void()>> jobs;  // The first stays while it runs.
+  bool has_thread = false;
+};
+
+Lane::Lane() : queue_(std::make_shared<Queue>()) {}
+
+void Lane::run(std::function<void()> job) {
+  std::unique_lock lock(queue_->mutex);
+  if (!queue_->has_thread) {
+    // The thread shares the queue, since it may outlive the lane.
+    using Share = std::shared_ptr<Queue>;
+    const auto body = [](void* given) -> void* {
+      ::pthread_setname_np(::pthread_self(), "weft-file");
+      const std::unique_ptr<Share> queue(static_cast<Share*>(given));
+      (*queue)->serve();
+      return nullptr;
+    };
+    auto* share = new Share(queue_);
+    const Result<pthread_t> thread = start_quiet_thread(body, share);
+    if (!thread) {
+      delete share;
+      lock.unlock();
+      job();
+      return;
+    }
+    ::pthread_detach(*thread);
+    queue_->has_thread = true;
+  }
+  queue_->jobs.push_back(std::move(job));
+  queue_->has_work.notify_one();
+}
+
+void Lane::drain() {
+  std::unique_lock lock(queue_->mutex);
+  queue_->is_empty.wait(lock, [&] { return queue_->jobs.empty(); });
+}
+
+}  // namespace weft::mpi::io
