@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <tuple>
 
 #if defined(__SANITIZE_THREAD__)
 #define WEFT_UNDER_TSAN 1
@@ -30,17 +31,25 @@ bool register_for_membarrier() noexcept {
 
 constexpr std::uint32_t longest_streak_to_win = 1U << 14;
 
+// A guest runs callbacks, which take the lock without knowing whose thread they are on.
+constinit thread_local const BiasedLock* guest_of = nullptr;
+
 }  // namespace
 
 BiasedLock::BiasedLock() : can_favour_(register_for_membarrier()) {}
 
 BiasedLock::Hold BiasedLock::lock_as_guest() noexcept {
+  guest_of = this;
   mutex_.lock();
   revoke();
   return nullptr;
 }
 
 void BiasedLock::lock_slowly() noexcept {
+  if (guest_of == this) {
+    std::ignore = lock_as_guest();
+    return;
+  }
   mutex_.lock();
   if (revoke()) streak_to_win_ = std::min(streak_to_win_ * 4, longest_streak_to_win);
 

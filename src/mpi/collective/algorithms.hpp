@@ -13,4 +13,12 @@ Task reduce_in(Call& call, Team team, Reducer reducer, Data in, Data out, int ro
 /// Broadcasts to this host's ranks, through `board` if there is one and it pays.
 Task broadcast_on_host(Call& call, Board* board, fabric::Buffer data, int root);
 
+// These are among the ranks of Call::all(), host by host.
+Task broadcast_in_group(Call& call, const Data& data, int root);
+/// `out` is absent on a rank that gets no result.
+Task reduce_in_group(Call& call, const Reducer& reducer, const Data& in, const Data& out, int root);
+
+/// Gives an intercommunicator's first ranks the reduction of the other group's `in`.
+Task reduce_across(Call& call, Reducer reducer, Data in, Data out);
+
 }  // namespace weft::mpi::collective

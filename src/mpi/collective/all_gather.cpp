@@ -1,6 +1,6 @@
+#include "mpi/collective/algorithms.hpp"
 #include "mpi/collective/arguments.hpp"
-#include "mpi/collective/call.hpp"
-#include "mpi/collective/collectives.hpp"
+#include "mpi/collective/background.hpp"
 #include "mpi/collective/on_board.hpp"
 
 namespace weft::mpi {
@@ -9,6 +9,15 @@ namespace {
 
 // From this average block on, a ring's many steps cost less than the copies that doubling needs.
 constexpr std::size_t smallest_ring_block = 16 * kib;
+
+// Takes the blocks of the team's other members, in ring order, from bytes that lie end to end.
+void unpack(const std::byte* next, const Blocks& blocks, const Team& team) {
+  for (int step = 1; step <= team.size && team.after(step) != team.self; ++step) {
+    const fabric::Buffer block = blocks[team.after(step)].buffer();
+    block.write(0, {next, block.size});
+    next += block.size;
+  }
+}
 
 // Bruck's algorithm: the blocks are packed in ring order from our own on, and each step doubles the run.
 Task gather_by_doubling(Call& call, Data own, Blocks blocks, std::size_t total) {
@@ -28,12 +37,7 @@ Task gather_by_doubling(Call& call, Data own, Blocks blocks, std::size_t total) 
     call.receive(all, all.after(held), packed.slice(end, size_of_first(held + moved) - end));
     co_await call.transfers();
   }
-  const std::byte* next = packed.base + own.size();
-  for (int step = 1; step < all.size; ++step) {
-    const fabric::Buffer block = blocks[all.after(step)].buffer();
-    block.write(0, {next, block.size});
-    next += block.size;
-  }
+  unpack(packed.base + own.size(), blocks, all);
 }
 
 Task gather_round_ring(Call& call, Blocks blocks) {
@@ -58,21 +62,42 @@ Task gather_to_all(Call& call, Board* board, Data send, Blocks blocks, std::size
   }
 }
 
-}  // namespace
-}  // namespace collective
+// Each group's first rank collects the other's blocks, and passes them on.
+Task gather_across(Call& call, Data send, Blocks blocks, std::size_t total) {
+  const Team remote = call.peers();
+  const Data packed = call.scratch(total);
+  call.send(remote, 0, send);
+  Count start = 0;
+  for (int from = 0; from < remote.size && call.all().self == 0; ++from) {
+    const Data room = packed.slice(start, static_cast<Count>(blocks[from].size()));
+    call.receive(remote, from, room);
+    start += room.count;
+  }
+  co_await call.transfers();
+  co_await broadcast_in_group(call, packed, 0);
+  unpack(packed.base, blocks, remote);
+}
 
-void all_gather(const Data& send, const Blocks& receive, Comm& comm) {
-  using namespace collective;
-  check_present(receive, "recvbuf");
+Task choose_gathering(Call& call, const Data& send, const Blocks& receive) {
   std::size_t total = 0;
   std::size_t longest = 0;
-  for (int rank = 0; rank < comm.size(); ++rank) {
+  for (int rank = 0, ranks = call.peers().size; rank < ranks; ++rank) {
     total += receive[rank].size();
     longest = std::max(longest, receive[rank].size());
   }
-  Call call(comm);
-  Board* board = call.plan().is_on_one_host() ? call.plan().board(call, total) : nullptr;
-  call.run(gather_to_all(call, board, send, receive, total, longest));
+  if (call.comm().is_inter()) return gather_across(call, send, receive, total);
+  Board* board = call.plan().is_on_one_host() ? call.board(total) : nullptr;
+  return gather_to_all(call, board, send, receive, total, longest);
+}
+
+}  // namespace
+}  // namespace collective
+
+Handle all_gather(const Data& send, const Blocks& receive, Comm& comm, Timing timing) {
+  using namespace collective;
+  check_present_if_inter(send, "sendbuf", comm);
+  check_present(receive, "recvbuf");
+  return perform<choose_gathering>(timing, comm, send, receive);
 }
 
 }  // namespace weft::mpi

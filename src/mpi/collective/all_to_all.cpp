@@ -1,6 +1,5 @@
 #include "mpi/collective/arguments.hpp"
-#include "mpi/collective/call.hpp"
-#include "mpi/collective/collectives.hpp"
+#include "mpi/collective/background.hpp"
 #include "mpi/collective/on_board.hpp"
 
 namespace weft::mpi {
@@ -13,16 +12,18 @@ constexpr int most_peers_at_once = 32;
 
 // Empty blocks are not sent, so that a sparse exchange connects only those who have something to say.
 Task exchange_directly(Call& call, Blocks send, Blocks receive) {
-  const Team all = call.all();
-  for (int first = 1; first < all.size; first += most_peers_at_once) {
-    const int end = std::min(first + most_peers_at_once, all.size);
+  const Team peers = call.peers();
+  // Two groups of unlike sizes take their steps round a ring that fits the larger.
+  const Team ring{std::max(peers.size, call.comm().size()), call.comm().rank()};
+  for (int first = peers.includes_us() ? 1 : 0; first < ring.size; first += most_peers_at_once) {
+    const int end = std::min(first + most_peers_at_once, ring.size);
     for (int step = first; step < end; ++step) {
-      const int to = all.after(step);
-      if (send[to].size() != 0) call.send(all, to, send[to]);
+      const int to = ring.after(step);
+      if (to < peers.size && send[to].size() != 0) call.send(peers, to, send[to]);
     }
     for (int step = first; step < end; ++step) {
-      const int from = all.after(-step);
-      if (receive[from].size() != 0) call.receive(all, from, receive[from]);
+      const int from = ring.after(-step);
+      if (from < peers.size && receive[from].size() != 0) call.receive(peers, from, receive[from]);
     }
     co_await call.transfers();
   }
@@ -57,20 +58,26 @@ Task exchange(Call& call, Board* board, Blocks send, Blocks receive) {
   }
 }
 
+Task choose_exchange(Call& call, const Blocks& send, const Blocks& receive) {
+  const std::size_t size = receive[0].size();
+  const bool suits_board =
+      call.plan().is_on_one_host() && receive.are_equal() && size <= largest_block_on_board;
+  // With messages, this would connect every pair, which costs far more than setting up a board.
+  Board* board = suits_board ? call.board(call.comm().size() > 4 ? SIZE_MAX : size) : nullptr;
+  return exchange(call, board, send, receive);
+}
+
 }  // namespace
 }  // namespace collective
 
-void all_to_all(const Blocks& send, const Blocks& receive, Comm& comm) {
+Handle all_to_all(const Blocks& send, const Blocks& receive, Comm& comm, Timing timing) {
   using namespace collective;
+  check_present_if_inter(send, "sendbuf", comm);
   check_present(receive, "recvbuf");
-  const Data own = receive[comm.rank()];
-  if (!send.is_absent() && receive.are_equal()) std::ignore = input_of(send[comm.rank()], own);
-  Call call(comm);
-  const bool suits_board =
-      call.plan().is_on_one_host() && receive.are_equal() && own.size() <= largest_block_on_board;
-  // With messages, this would connect every pair, which costs far more than setting up a board.
-  Board* board = suits_board ? call.plan().board(call, comm.size() > 4 ? SIZE_MAX : own.size()) : nullptr;
-  call.run(exchange(call, board, send, receive));
+  if (comm.is_inter()) return perform<exchange_directly>(timing, comm, send, receive);
+  if (!send.is_absent() && receive.are_equal())
+    std::ignore = input_of(send[comm.rank()], receive[comm.rank()]);
+  return perform<choose_exchange>(timing, comm, send, receive);
 }
 
 }  // namespace weft::mpi

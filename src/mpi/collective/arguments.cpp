@@ -7,7 +7,9 @@
 namespace weft::mpi::collective {
 
 void reject_root(int root, const Comm& comm) {
-  const std::string ranks = fmt::format("the communicator's ranks are 0 to {}", comm.size() - 1);
+  const std::string ranks =
+      fmt::format("the {}'s ranks are 0 to {}", comm.is_inter() ? "remote group" : "communicator",
+                  comm.peers().size() - 1);
   if (root == proc_null) reject(ErrorClass::root, "root", "MPI_PROC_NULL", ranks);
   if (root == root_here) reject(ErrorClass::root, "root", "MPI_ROOT", ranks);
   if (root == any_source) reject(ErrorClass::root, "root", "MPI_ANY_SOURCE", ranks);

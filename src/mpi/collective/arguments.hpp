@@ -11,12 +11,18 @@ namespace weft::mpi::collective {
 [[noreturn]] void reject_alias(const void* buffer);
 
 inline void check_root(int root, const Comm& comm) {
-  if (root < 0 || root >= comm.size()) reject_root(root, comm);
+  const bool is_on_our_side = comm.is_inter() && (root == root_here || root == proc_null);
+  if (static_cast<std::size_t>(root) >= comm.peers().size() && !is_on_our_side) reject_root(root, comm);
 }
 
 /// For Data or Blocks that matter on this rank.
 inline void check_present(const auto& buffer, const char* name) {
   if (buffer.is_absent()) reject_in_place(name);
+}
+
+/// For one that may be MPI_IN_PLACE, unless the data crosses to another group.
+inline void check_present_if_inter(const auto& buffer, const char* name, const Comm& comm) {
+  if (comm.is_inter()) check_present(buffer, name);
 }
 
 /// A reduction's input: `send`, or `receive` for MPI_IN_PLACE.

@@ -1,5 +1,5 @@
 #include "mpi/collective/algorithms.hpp"
-#include "mpi/collective/collectives.hpp"
+#include "mpi/collective/background.hpp"
 
 namespace weft::mpi {
 namespace collective {
@@ -26,6 +26,17 @@ Task disseminate(Call& call, Team team) {
   }
 }
 
+// Every host's leader knows that its own group is here, but only the first can know it of the other.
+Task hear_from_other_group(Call& call) {
+  const Team leaders = call.plan().leaders();
+  if (leaders.self == 0) {
+    call.send(call.peers(), 0, nothing);
+    call.receive(call.peers(), 0, nothing);
+    co_await call.transfers();
+  }
+  if (leaders.includes_us()) co_await broadcast_in(call, leaders, nothing, 0);
+}
+
 Task barrier_by_hosts(Call& call, Board* board) {
   const Plan& plan = call.plan();
   if (board != nullptr) {
@@ -34,6 +45,7 @@ Task barrier_by_hosts(Call& call, Board* board) {
     co_await report_to_leader(call, plan.host());
   }
   if (plan.leaders().includes_us()) co_await disseminate(call, plan.leaders());
+  if (call.comm().is_inter()) co_await hear_from_other_group(call);
   if (board != nullptr) {
     board->meet(call.entry(), 0);
   } else {
@@ -41,17 +53,16 @@ Task barrier_by_hosts(Call& call, Board* board) {
   }
 }
 
+Task meet(Call& call) {
+  Board* board = call.board(0);
+  if (board == nullptr || !call.plan().is_on_one_host()) return barrier_by_hosts(call, board);
+  board->meet(call.entry(), 0);
+  return {};
+}
+
 }  // namespace
 }  // namespace collective
 
-void barrier(Comm& comm) {
-  collective::Call call(comm);
-  collective::Board* board = call.plan().board(call, 0);
-  if (board != nullptr && call.plan().is_on_one_host()) {
-    board->meet(call.entry(), 0);
-  } else {
-    call.run(collective::barrier_by_hosts(call, board));
-  }
-}
+Handle barrier(Comm& comm, Timing timing) { return collective::perform<collective::meet>(timing, comm); }
 
 }  // namespace weft::mpi

@@ -7,6 +7,10 @@
 
 namespace weft::mpi {
 
+namespace collective {
+class Keeper;
+}
+
 /// A buffer with a block for each rank, already checked like Data. It owns nothing.
 class Blocks {
  public:
@@ -38,6 +42,8 @@ class Blocks {
   }
 
  private:
+  friend class collective::Keeper;
+
   Data first_;
   Numbers counts_;
   Numbers displacements_;

@@ -1,6 +1,6 @@
 #include "mpi/collective/algorithms.hpp"
 #include "mpi/collective/arguments.hpp"
-#include "mpi/collective/collectives.hpp"
+#include "mpi/collective/background.hpp"
 #include "mpi/collective/on_board.hpp"
 
 namespace weft::mpi {
@@ -68,6 +68,16 @@ Task broadcast_by_hosts(Call& call, Board* board, fabric::Buffer data, int root)
   co_await broadcast_on_host(call, board, data, local_root);
 }
 
+Task broadcast_across(Call& call, Data data, int root) {
+  if (root == root_here) {
+    call.send(call.peers(), 0, data);
+  } else if (call.all().self == 0) {
+    call.receive(call.peers(), root, data);
+  }
+  co_await call.transfers();
+  if (root != root_here) co_await broadcast_in_group(call, data, 0);
+}
+
 }  // namespace
 
 Task broadcast_in(Call& call, Team team, fabric::Buffer data, int root) {
@@ -85,18 +95,22 @@ Task broadcast_on_host(Call& call, Board* board, fabric::Buffer data, int root) 
   }
 }
 
+Task broadcast_in_group(Call& call, const Data& data, int root) {
+  if (call.comm().size() == 1) return {};
+  Board* board = suits_board(call.plan().host(), data.size()) ? call.board(data.size()) : nullptr;
+  return call.plan().is_on_one_host() ? broadcast_on_host(call, board, data.buffer(), root)
+                                      : broadcast_by_hosts(call, board, data.buffer(), root);
+}
+
 }  // namespace collective
 
-void broadcast(const Data& data, int root, Comm& comm) {
+Handle broadcast(const Data& data, int root, Comm& comm, Timing timing) {
   using namespace collective;
   check_root(root, comm);
+  if (root == proc_null) return sit_out(timing, comm);
   check_present(data, "buffer");
-  if (comm.size() == 1) return;
-  Call call(comm);
-  Board* board =
-      suits_board(call.plan().host(), data.size()) ? call.plan().board(call, data.size()) : nullptr;
-  call.run(call.plan().is_on_one_host() ? broadcast_on_host(call, board, data.buffer(), root)
-                                        : broadcast_by_hosts(call, board, data.buffer(), root));
+  return comm.is_inter() ? perform<broadcast_across>(timing, comm, data, root)
+                         : perform<broadcast_in_group>(timing, comm, data, root);
 }
 
 }  // namespace weft::mpi

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "mpi/common/immortal.hpp"
 
@@ -15,45 +16,95 @@ Pool<Call::Transfer<Operation>>& Call::pool() {
   return pool.value;
 }
 
-void Call::run(const Task& task) {
+template <class Operation>
+Call::Transfers<Operation>& Call::list() noexcept {
+  if constexpr (std::is_same_v<Operation, fabric::Send>) {
+    return sends_;
+  } else {
+    return receives_;
+  }
+}
+
+void Call::wait_for(const Task& task) {
   for (suspended_ = task.coroutine(); suspended_;) {
     std::exchange(suspended_, nullptr).resume();
     if (!suspended_) cancel_transfers();  // There are some only if the algorithm has raised.
-    engine().wait(entry_, [&] { return reap(); });
-  }
-  task.await_resume();
-  if (const std::optional<Truncation> truncation = std::exchange(truncation_, std::nullopt)) {
-    raise(ErrorClass::truncate,
-          fmt::format("rank {} sends {} bytes, but this rank's count and datatype give room for {}",
-                      truncation->from, truncation->size, truncation->room));
+    engine().wait(*entry_, [&] { return reap(); });
   }
 }
 
-// Collectives come in the same order on every rank, and so do their messages: they need no tag.
-fabric::Envelope Call::envelope_from(int rank) const noexcept {
-  return {static_cast<std::uint64_t>(comm_.context()) + 1, 0, rank};
+bool Call::advance(fabric::Entry& entry, const Task& task) {
+  if (task.await_ready()) return true;
+  if (!task.coroutine().done()) {
+    entry_ = &entry;
+    (suspended_ ? std::exchange(suspended_, nullptr) : task.coroutine()).resume();
+    if (suspended_) return false;
+    cancel_transfers();
+  }
+  return reap();
+}
+
+void Call::raise_truncation() {
+  const Truncation truncation = *std::exchange(truncation_, std::nullopt);
+  raise(ErrorClass::truncate,
+        fmt::format("rank {} sends {} bytes, but this rank's count and datatype give room for {}",
+                    truncation.from, truncation.size, truncation.room));
+}
+
+// Both groups of an intercommunicator have a rank 0, so what passes between them has a tag of its own.
+fabric::Envelope Call::envelope_from(const Team& team, int rank) const noexcept {
+  return {comm_.context_of(Channel::collectives), 2 * number_ + (team.is_remote ? 1 : 0), rank};
 }
 
 void Call::send(const Team& team, int to, const fabric::Buffer& data) {
-  const fabric::PeerId peer = comm_.peers()[team.rank_of(to)];
-  const fabric::Envelope envelope = envelope_from(comm_.rank());
+  const fabric::PeerId peer = (team.is_remote ? comm_.peers() : comm_.group().members())[team.rank_of(to)];
+  const fabric::Envelope envelope = envelope_from(team, comm_.rank());
   if (engine().try_send(peer, envelope, data, fabric::Delivery::now)) return;
   auto& send = *pool<fabric::Send>().make();
   send.envelope = envelope;
   send.data = data;
   send.peer = peer;
-  sends_.push_back(send);
   engine().post(send, fabric::Delivery::now);
+  track(send);
 }
 
 void Call::receive(const Team& team, int from, const fabric::Buffer& data) {
-  const fabric::Envelope envelope = envelope_from(team.rank_of(from));
+  track(post_receive(envelope_from(team, team.rank_of(from)), data));
+}
+
+Call::Transfer<fabric::Receive>& Call::post_receive(const fabric::Envelope& envelope,
+                                                    const fabric::Buffer& data) {
   auto& receive = *pool<fabric::Receive>().make();
   receive.pattern = {envelope.context, envelope.tag, 0, envelope.source};
   receive.data = data;
   receive.depends_on = fabric::every_peer;  // The sender may be waiting for the one that died.
-  receives_.push_back(receive);
   engine().post(receive);
+  return receive;
+}
+
+template <class Operation>
+void Call::track(Transfer<Operation>& transfer) {
+  list<Operation>().push_back(transfer);
+  if (driver_ == nullptr) return;
+  if (transfer.is_done()) {
+    retire(transfer);
+  } else {
+    transfer.call = this;
+    transfer.on_done = on_transfer_done<Operation>;
+    if (failure_) engine().cancel(transfer);
+  }
+}
+
+template <class Operation>
+void Call::on_transfer_done(fabric::Operation& operation) {
+  fabric::Entry entry = engine().enter();
+  auto& transfer = static_cast<Transfer<Operation>&>(operation);
+  Call& call = *transfer.call;
+  if constexpr (std::is_same_v<Operation, fabric::Receive>) {
+    if (&transfer == call.lookout_) call.lookout_ = nullptr;
+  }
+  call.retire(transfer);
+  if (call.reap()) call.driver_->on_ready(entry);
 }
 
 void Call::copy_own(const Data& from, const Data& to) {
@@ -67,36 +118,55 @@ void Call::copy_own(const Data& from, const Data& to) {
 }
 
 template <class Operation>
-bool Call::reap(Transfers<Operation>& transfers) noexcept {
-  while (!transfers.empty() && transfers.front()->is_done()) {
-    auto& transfer = *transfers.pop_front();
-    fabric::PeerId peer{};
-    if constexpr (std::is_same_v<Operation, fabric::Send>) {
-      peer = transfer.peer;
-    } else if (transfer.outcome == Errc::truncated) {
+void Call::retire(Transfer<Operation>& transfer) {
+  list<Operation>().erase(transfer);
+  if (transfer.outcome == Errc::truncated) {
+    if constexpr (std::is_same_v<Operation, fabric::Receive>) {
       note_truncation(transfer.pattern.source, transfer.message.size, transfer.data.size);
-    } else if (transfer.outcome != Errc::cancelled) {
-      peer = transfer.message.peer;
     }
-    const Errc outcome = transfer.outcome;
-    pool<Operation>().recycle(&transfer);
-    if (outcome != Errc::ok && outcome != Errc::truncated && outcome != Errc::cancelled && !ended_) {
-      ended_ = peer;
-      cancel_transfers();
-    }
+  } else if (transfer.outcome != Errc::ok && transfer.outcome != Errc::cancelled && !failure_) {
+    fail(problem_with(transfer));
   }
+  pool<Operation>().recycle(&transfer);
+}
+
+template <class Operation>
+bool Call::reap() {
+  Transfers<Operation>& transfers = list<Operation>();
+  while (!transfers.empty() && transfers.front()->is_done()) retire(*transfers.front());
   return transfers.empty();
 }
 
-bool Call::reap() noexcept {
-  reap(receives_);
-  // A live peer that has given up will never take what we offer.
-  if (!reap(sends_) && !ended_ && engine().ended_among(fabric::every_peer) != fabric::no_peer) {
-    ended_ = engine().ended_among(fabric::every_peer);
-    cancel_transfers();
-    reap(sends_);
+// A live peer that has given up will never take what we offer, so sends too must look out for failures.
+bool Call::reap() {
+  if (driver_ != nullptr) {
+    mind_the_lookout();
+    return receives_.empty() && sends_.empty();
   }
-  return reap(receives_) && sends_.empty();
+  reap<fabric::Receive>();
+  if (!reap<fabric::Send>() && !failure_ && engine().ended_among(fabric::every_peer) != fabric::no_peer) {
+    fail(problem_with(engine().ended_among(fabric::every_peer)));
+    reap<fabric::Send>();
+  }
+  return reap<fabric::Receive>() && sends_.empty();
+}
+
+// Nobody polls for a call in the background. While it has only sends, a receive that can only fail wakes it.
+void Call::mind_the_lookout() {
+  if (receives_.empty() && !sends_.empty() && !failure_) {
+    auto& lookout = post_receive(envelope_from(all(), std::numeric_limits<int>::max()), {});
+    if (!lookout.is_done()) lookout_ = &lookout;
+    track(lookout);
+  } else if (sends_.empty() && lookout_ != nullptr && !lookout_->is_done()) {
+    lookout_->on_done = nullptr;
+    engine().cancel(*lookout_);
+    retire(*std::exchange(lookout_, nullptr));
+  }
+}
+
+void Call::fail(Problem problem) {
+  failure_ = std::make_unique<Problem>(std::move(problem));
+  cancel_transfers();
 }
 
 void Call::cancel_transfers() noexcept {
@@ -139,7 +209,7 @@ void Call::combine(const Reducer& reducer, const Data& left, const Data& right, 
   }
   const Data& target = out.base == left.base ? right : out;
   if (target.base != right.base) copy(right.buffer(), target.buffer());
-  entry_.outside([&] { reducer.combine(left.base, target.base, out.count); });
+  entry_->outside([&] { reducer.combine(left.base, target.base, out.count); });
   if (target.base != out.base) copy(target.buffer(), out.buffer());
 }
 

@@ -14,20 +14,57 @@
 namespace weft::mpi::collective {
 
 /// One collective in progress on this rank. An algorithm posts sends and receives, and awaits transfers().
-/// The call owns those and all scratch memory, so an algorithm may raise at any step.
+/// The call owns those and all scratch memory, so an algorithm may raise at any step. The engine is held.
 class Call : Pinned {
  public:
-  /// Holds the engine for as long as it lives.
-  explicit Call(Comm& comm) : entry_(engine().enter()), comm_(comm), plan_(Plan::of(comm)) {}
+  /// What resumes a call that no thread waits in.
+  class Driver {
+   public:
+    /// The call is ready for advance().
+    virtual void on_ready(fabric::Entry& entry) = 0;
 
-  [[nodiscard]] fabric::Entry& entry() noexcept { return entry_; }
+   protected:
+    ~Driver() = default;
+  };
+
+  /// A blocking call. These come in the same order on every rank, and so do their messages: one tag serves.
+  Call(fabric::Entry& entry, Comm& comm) : entry_(&entry), comm_(comm), plan_(Plan::of(comm)) {}
+  /// A call in the background. No other that may overlap with it has its `number`, which is not zero.
+  Call(Driver& driver, Comm& comm, std::uint64_t number)
+      : comm_(comm), plan_(Plan::of(comm)), driver_(&driver), number_(number) {}
+
+  [[nodiscard]] fabric::Entry& entry() noexcept { return *entry_; }
   [[nodiscard]] const Comm& comm() const noexcept { return comm_; }
   [[nodiscard]] Plan& plan() const noexcept { return plan_; }
+  /// This rank's group.
   [[nodiscard]] Team all() const noexcept { return {comm_.size(), comm_.rank()}; }
+  /// Whom a root's or a block's number means: an intercommunicator's other group, and otherwise all().
+  [[nodiscard]] Team peers() const noexcept {
+    return comm_.is_inter() ? Team{comm_.peer_group().size(), -1, {}, true} : all();
+  }
 
-  /// Runs an algorithm to its end. A rank that gets too long a message goes on, so that the others can
-  /// finish, and raises afterwards.
-  void run(const Task& task);
+  /// The host's board, for a call that moves `size` bytes, or null. All of the host's ranks must ask at the
+  /// same point, and not from a coroutine, except on an intercommunicator. Only a blocking call on one group
+  /// can get it, since a meeting holds its thread.
+  [[nodiscard]] Board* board(std::size_t size) {
+    return driver_ == nullptr ? plan_.board(*this, size) : nullptr;
+  }
+
+  /// Runs a blocking call's algorithm to its end.
+  void run(const Task& task) {
+    if (!task.await_ready()) wait_for(task);
+    conclude(task);
+  }
+
+  /// In the background: takes the algorithm as far as it goes without waiting. Returns whether it has ended.
+  /// If not, the driver will hear.
+  [[nodiscard]] bool advance(fabric::Entry& entry, const Task& task);
+  /// Raises what an algorithm that has ended came upon. A rank that gets too long a message goes on, so that
+  /// the others can finish, and raises only here.
+  void conclude(const Task& task) {
+    task.await_resume();
+    if (truncation_) raise_truncation();
+  }
 
   void send(const Team& team, int to, const fabric::Buffer& data);
   void receive(const Team& team, int from, const fabric::Buffer& data);
@@ -42,7 +79,7 @@ class Call : Pinned {
       [[nodiscard]] bool await_ready() const { return call.reap(); }
       void await_suspend(std::coroutine_handle<> coroutine) const noexcept { call.suspended_ = coroutine; }
       void await_resume() const {
-        if (call.ended_) throw problem_with(*call.ended_);
+        if (call.failure_) throw Problem(*call.failure_);
       }
       Call& call;
     };
@@ -61,6 +98,7 @@ class Call : Pinned {
   template <class Operation>
   struct Transfer : Operation {
     Hook<Transfer> call_hook;
+    Call* call;
   };
   template <class Operation>
   using Transfers = List<Transfer<Operation>, &Transfer<Operation>::call_hook>;
@@ -68,12 +106,25 @@ class Call : Pinned {
   template <class Operation>
   static Pool<Transfer<Operation>>& pool();
   template <class Operation>
-  bool reap(Transfers<Operation>& transfers) noexcept;
+  [[nodiscard]] Transfers<Operation>& list() noexcept;
+  template <class Operation>
+  void track(Transfer<Operation>& transfer);
+  template <class Operation>
+  static void on_transfer_done(fabric::Operation& operation);
+  template <class Operation>
+  void retire(Transfer<Operation>& transfer);
+  template <class Operation>
+  bool reap();
   /// Forgets the transfers that are done. Returns whether that was all.
-  bool reap() noexcept;
+  bool reap();
+  void mind_the_lookout();
+  void wait_for(const Task& task);
+  void fail(Problem problem);
   void cancel_transfers() noexcept;
   void note_truncation(int from, std::size_t size, std::size_t room) noexcept;
-  [[nodiscard]] fabric::Envelope envelope_from(int rank) const noexcept;
+  [[noreturn]] void raise_truncation();
+  [[nodiscard]] fabric::Envelope envelope_from(const Team& team, int rank) const noexcept;
+  Transfer<fabric::Receive>& post_receive(const fabric::Envelope& envelope, const fabric::Buffer& data);
 
   struct Truncation {
     int from;
@@ -81,13 +132,16 @@ class Call : Pinned {
     std::size_t room;
   };
 
-  fabric::Entry entry_;
+  fabric::Entry* entry_ = nullptr;
   Comm& comm_;
   Plan& plan_;
+  Driver* driver_ = nullptr;
+  std::uint64_t number_ = 0;
+  Transfer<fabric::Receive>* lookout_ = nullptr;
   Transfers<fabric::Send> sends_;
   Transfers<fabric::Receive> receives_;
   std::coroutine_handle<> suspended_;
-  std::optional<fabric::PeerId> ended_;
+  std::unique_ptr<Problem> failure_;
   std::optional<Truncation> truncation_;
   std::vector<std::unique_ptr<std::byte[]>> large_scratch_;
   std::size_t small_scratch_used_ = 0;

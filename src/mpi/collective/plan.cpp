@@ -17,7 +17,7 @@ constexpr std::size_t size_worth_a_board = 256 * kib;
 Plan::Plan(const Comm& comm) {
   std::unordered_map<int, int> numbers;
   for (int rank = 0; rank < comm.size(); ++rank) {
-    const auto [entry, is_new] = numbers.try_emplace(host_of(comm.peers()[rank]), leaders_.size());
+    const auto [entry, is_new] = numbers.try_emplace(host_of(comm.group().members()[rank]), leaders_.size());
     if (is_new) leaders_.push_back(rank);
     hosts_.push_back(entry->second);
   }
@@ -27,7 +27,7 @@ Plan::Plan(const Comm& comm) {
     if (hosts_[rank] == own_host_) neighbours_.push_back(rank);
   }
   own_place_ = stand_in_for(comm.rank());
-  has_tried_for_board_ = neighbours_.size() == 1;
+  has_tried_for_board_ = neighbours_.size() == 1 || comm.is_inter();
 }
 
 int Plan::stand_in_for(int rank) const noexcept {

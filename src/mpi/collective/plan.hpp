@@ -11,7 +11,7 @@ namespace weft::mpi::collective {
 
 class Call;
 
-/// How a communicator's ranks lie on hosts. A host's leader is its lowest rank.
+/// How a communicator's ranks lie on hosts, leaving out any remote group. A host's leader is its lowest rank.
 class Plan final : public CommPart {
  public:
   explicit Plan(const Comm& comm);
@@ -39,8 +39,8 @@ class Plan final : public CommPart {
   /// Its place in host(), or that of our leader if it is on another host.
   [[nodiscard]] int stand_in_for(int rank) const noexcept;
 
-  /// The host's board, for a call that moves `size` bytes, or null. Setting one up takes several exchanges,
-  /// so it waits until the communicator has seen some use. All of host() must ask at the same point.
+  /// For Call::board(). Setting one up takes several exchanges, so it waits until the communicator has seen
+  /// some use.
   [[nodiscard]] Board* board(Call& call, std::size_t size) {
     return board_ || has_tried_for_board_ ? board_.get() : consider_board(call, size);
   }

@@ -1,6 +1,5 @@
 #include "mpi/collective/arguments.hpp"
-#include "mpi/collective/call.hpp"
-#include "mpi/collective/collectives.hpp"
+#include "mpi/collective/background.hpp"
 
 namespace weft::mpi {
 namespace collective {
@@ -37,26 +36,26 @@ Task scan_exclusively(Call& call, Reducer reducer, Data in, Data out) {
   if (all.self != 0) co_await accumulate(call, reducer, out, 1);
 }
 
-void run_scan(decltype(scan_inclusively) algorithm, const Data& in, const Data& out, const Op& op,
-              Comm& comm) {
+template <auto algorithm>
+Handle run_scan(const Data& in, const Data& out, const Op& op, Comm& comm, Timing timing) {
+  check_intra(comm);
   const Reducer reducer(op, *in.type);
-  if (in.size() == 0) return;
-  Call call(comm);
-  call.run(algorithm(call, reducer, in, out));
+  return in.size() == 0 ? sit_out(timing, comm) : perform<algorithm>(timing, comm, reducer, in, out);
 }
 
 }  // namespace
 }  // namespace collective
 
-void scan(const Data& send, const Data& receive, const Op& op, Comm& comm) {
-  collective::run_scan(collective::scan_inclusively, *collective::input_of(send, receive), receive, op, comm);
+Handle scan(const Data& send, const Data& receive, const Op& op, Comm& comm, Timing timing) {
+  using namespace collective;
+  return run_scan<scan_inclusively>(*input_of(send, receive), receive, op, comm, timing);
 }
 
-void exclusive_scan(const Data& send, const Data& receive, const Op& op, Comm& comm) {
+Handle exclusive_scan(const Data& send, const Data& receive, const Op& op, Comm& comm, Timing timing) {
+  using namespace collective;
   // Rank 0 gets no result, so it needs no buffer for one.
   const bool only_sends = comm.rank() == 0 && !send.is_absent();
-  const Data in = only_sends ? send : *collective::input_of(send, receive);
-  collective::run_scan(collective::scan_exclusively, in, receive, op, comm);
+  return run_scan<scan_exclusively>(only_sends ? send : *input_of(send, receive), receive, op, comm, timing);
 }
 
 }  // namespace weft::mpi

@@ -6,7 +6,7 @@
 
 namespace weft::mpi::collective {
 
-/// An algorithm, or a part of one, as a coroutine. It starts when it is awaited or given to Call::run().
+/// An algorithm, or a part of one, as a coroutine. It starts when it is awaited or given to its Call.
 class [[nodiscard]] Task {
  public:
   struct Promise;
@@ -30,6 +30,8 @@ class [[nodiscard]] Task {
     std::exception_ptr exception;
   };
 
+  /// Nothing to do.
+  Task() = default;
   Task(Task&& other) noexcept : coroutine_(std::exchange(other.coroutine_, nullptr)) {}
   ~Task() {
     if (coroutine_) coroutine_.destroy();
@@ -37,14 +39,13 @@ class [[nodiscard]] Task {
 
   [[nodiscard]] std::coroutine_handle<> coroutine() const noexcept { return coroutine_; }
 
-  [[nodiscard]] bool await_ready() const noexcept { return false; }
+  [[nodiscard]] bool await_ready() const noexcept { return !coroutine_; }
   [[nodiscard]] std::coroutine_handle<> await_suspend(std::coroutine_handle<> caller) const noexcept {
     coroutine_.promise().caller = caller;
     return coroutine_;
   }
   void await_resume() const {
-    if (const std::exception_ptr& exception = coroutine_.promise().exception)
-      std::rethrow_exception(exception);
+    if (coroutine_ && coroutine_.promise().exception) std::rethrow_exception(coroutine_.promise().exception);
   }
 
  private:

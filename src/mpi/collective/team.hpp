@@ -9,7 +9,8 @@ namespace weft::mpi::collective {
 struct Team {
   int size;
   int self;                    ///< Negative if this rank is not a member.
-  std::span<const int> ranks;  ///< Empty if the members are all of the communicator.
+  std::span<const int> ranks;  ///< Empty if the members are all of the group.
+  bool is_remote = false;      ///< Whether that is an intercommunicator's other group.
 
   [[nodiscard]] bool includes_us() const noexcept { return self >= 0; }
   [[nodiscard]] int rank_of(int member) const noexcept { return ranks.empty() ? member : ranks[member]; }

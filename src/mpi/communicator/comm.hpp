@@ -18,7 +18,7 @@ namespace weft::mpi {
 class Info;
 struct Topology;
 
-/// Keeps one communicator's messages from all others. One of its ranks makes it, and it is never reused.
+/// Keeps one communicator's messages from all others. It is never reused.
 /// Both sides of an intercommunicator have the same.
 enum class Context : std::uint64_t {};
 
@@ -56,8 +56,8 @@ class Comm final : public ErrorSubject {
   [[nodiscard]] std::uint64_t context_of(Channel channel) const noexcept {
     return static_cast<std::uint64_t>(context_) + static_cast<std::uint64_t>(channel);
   }
-  /// For MPI_Comm_idup, whose communicator exists before its ranks have agreed on one.
-  void set_context(Context context) noexcept { context_ = context; }
+  /// Numbers what the ranks do together. It is for collective calls, which come in one order on every rank.
+  [[nodiscard]] std::uint64_t next_number() noexcept { return ++numbers_used_; }
 
   [[nodiscard]] int rank() const noexcept { return rank_; }
   [[nodiscard]] int size() const noexcept { return size_; }
@@ -108,6 +108,7 @@ class Comm final : public ErrorSubject {
   std::unique_ptr<CommPart> pt2pt_part_;
   mutable std::unique_ptr<CommPart> faults_part_;
   std::shared_ptr<const Topology> topology_;
+  std::uint64_t numbers_used_ = 0;
   Attributes attributes_;
   std::unique_ptr<std::string> name_;
 };

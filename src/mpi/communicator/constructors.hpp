@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mpi/communicator/comm.hpp"
+#include "mpi/communicator/hardware.hpp"
 
 // The calls that make a communicator. They are collective, and the result has its parent's error handler.
 // An empty Ref is MPI_COMM_NULL, and a null `info` is MPI_INFO_NULL.
@@ -8,6 +9,8 @@ namespace weft::mpi {
 
 /// Keeps the topology and the attributes that their keys copy. The hints are those of `info`.
 [[nodiscard]] Ref<Comm> duplicate(Comm& comm, const Info* info = nullptr);
+/// MPI_Comm_idup. It takes no message, so its request is complete.
+[[nodiscard]] std::pair<Ref<Comm>, Handle> duplicate_at_once(Comm& comm, const Info* info = nullptr);
 
 /// Ranks may give different groups, if those are disjoint.
 [[nodiscard]] Ref<Comm> create_comm(Comm& comm, const Group& group,
@@ -22,9 +25,43 @@ namespace weft::mpi {
 /// `color` may be `undefined`.
 [[nodiscard]] Ref<Comm> split(Comm& comm, int color, int key);
 
-enum class SplitType : int { none = -32766, shared = 221, hw_unguided, hw_guided, resource_guided };
+enum class SplitType : int {
+  none = -32766,
+  // Open MPI's own.
+  hardware_thread = 1,
+  core,
+  l1_cache,
+  l2_cache,
+  l3_cache,
+  socket,
+  numa,
+  board,
+  host,
+  computational_unit,
+  cluster,
 
-/// The one level of hardware that it knows is the host.
-[[nodiscard]] Ref<Comm> split_by_type(Comm& comm, SplitType type, int key, const Info* info);
+  shared = 221,
+  hw_unguided,
+  hw_guided,
+  resource_guided,
+};
+
+/// For `hw_unguided`, `info` is told which kind of hardware the result shares.
+[[nodiscard]] Ref<Comm> split_by_type(Comm& comm, SplitType type, int key, Info* info);
+
+/// Only the leader looks at `peer_comm`, `remote_leader` and `tag`. The groups need not know each other.
+[[nodiscard]] Ref<Comm> create_intercomm(Comm& local, int local_leader, const Comm* peer_comm,
+                                         int remote_leader, int tag);
+/// MPI_Intercomm_create_from_groups. Only the leader needs `remote`.
+[[nodiscard]] Ref<Comm> create_intercomm(const Group& local, int local_leader, const Group* remote,
+                                         int remote_leader, std::string_view tag, const Info* info,
+                                         const Errhandler& errhandler);
+[[nodiscard]] Ref<Comm> merge(Comm& intercomm, bool is_high);
+
+// For those: the new communicator itself. `remote` is null unless it has two groups.
+[[nodiscard]] Ref<Comm> make_child(const Comm& parent, Context context, const Group& group,
+                                   const Group* remote = nullptr);
+/// An intercommunicator's own group, as a communicator. It takes no message, but is collective.
+[[nodiscard]] Ref<Comm> local_side_of(Comm& intercomm);
 
 }  // namespace weft::mpi

@@ -10,6 +10,19 @@
 namespace weft::mpi {
 namespace {
 
+Context context_numbered(std::uint64_t number) noexcept {
+  constexpr std::uint64_t never_predefined = std::uint64_t{1} << 63;
+  return Context{number * context_stride | never_predefined};
+}
+
+// SplitMix64's step: every bit of the result depends on every bit of `number`.
+std::uint64_t scramble(std::uint64_t number) noexcept {
+  number += 0x9E37'79B9'7F4A'7C15;
+  number = (number ^ number >> 30) * 0xBF58'476D'1CE4'E5B9;
+  number = (number ^ number >> 27) * 0x94D0'49BB'1331'11EB;
+  return number ^ number >> 31;
+}
+
 // A binomial tree: each hears from the rank that lacks its highest bit.
 Context pass_down(const SideChannel& channel, const Group& group) {
   const std::span members = group.members();
@@ -25,12 +38,20 @@ Context pass_down(const SideChannel& channel, const Group& group) {
 }  // namespace
 
 Context fresh_context() noexcept {
-  constexpr std::uint64_t never_predefined = std::uint64_t{1} << 63;
   static std::atomic<std::uint64_t> next{make_random<std::uint64_t>()};
-  return Context{next.fetch_add(1, std::memory_order_relaxed) * context_stride | never_predefined};
+  return context_numbered(next.fetch_add(1, std::memory_order_relaxed));
+}
+
+Context derive_context(Comm& parent) noexcept {
+  return context_numbered(
+      scramble(static_cast<std::uint64_t>(parent.context()) ^ scramble(parent.next_number())));
 }
 
 Context agree_on_context(Comm& parent) {
+  if (parent.is_inter()) {
+    barrier(parent);
+    return derive_context(parent);
+  }
   Context context = parent.rank() == 0 ? fresh_context() : Context{};
   broadcast(Data::of_bytes(&context, sizeof context), 0, parent);
   return context;

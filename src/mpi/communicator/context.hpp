@@ -14,7 +14,10 @@ inline constexpr Context parentless_context{3 * context_stride};
 /// so none has to ask the others, and there is no cap on communicators.
 [[nodiscard]] Context fresh_context() noexcept;
 
-/// Has the parent's first rank make a context and tell the others. It is collective.
+/// One that all the parent's ranks work out alike, with no message. It is collective.
+[[nodiscard]] Context derive_context(Comm& parent) noexcept;
+
+/// The same, in a collective that fails if the parent no longer works.
 [[nodiscard]] Context agree_on_context(Comm& parent);
 /// The same among a group of the parent's ranks. The parent's messages and collectives are not disturbed.
 [[nodiscard]] Context agree_on_context(const Comm& parent, const Group& group, int tag);

@@ -37,7 +37,7 @@ class GroupBuilder {
  public:
   void add(const Group& from, int rank) {
     if (rank == from.rank()) rank_ = static_cast<int>(members_.size());
-    if (members_.empty()) session_ = from.session();
+    if (!session_) session_ = from.session();
     members_.push_back(from.members()[rank]);
   }
 

@@ -13,21 +13,46 @@ std::uint64_t hash_of(std::string_view text) noexcept {
   return hash;
 }
 
+void finish(const fabric::Send& send) {
+  fabric::Entry entry = engine().enter();
+  engine().wait(entry, send);
+  if (send.outcome != Errc::ok) throw problem_with(send);
+}
+
 }  // namespace
 
 SideChannel::SideChannel(Channel channel, std::string_view tag) noexcept
     : context_(static_cast<std::uint64_t>(parentless_context) + static_cast<std::uint64_t>(channel)),
       tag_(hash_of(tag)) {}
 
-void SideChannel::send(fabric::PeerId to, Bytes message) const {
-  fabric::Entry entry = engine().enter();
-  fabric::Send send;
+void SideChannel::post(fabric::Send& send, fabric::PeerId to, Bytes message) const {
+  const fabric::Entry entry = engine().enter();
   send.envelope = {context_, tag_, fabric::stamped_source};
   send.data = {const_cast<std::byte*>(message.data()), message.size()};
   send.peer = to;
   engine().post(send, fabric::Delivery::now);
-  engine().wait(entry, send);
-  if (send.outcome != Errc::ok) throw problem_with(to);
+}
+
+void SideChannel::send(fabric::PeerId to, Bytes message) const {
+  fabric::Send send;
+  post(send, to, message);
+  finish(send);
+}
+
+Blob SideChannel::swap(fabric::PeerId with, Bytes message) const {
+  fabric::Send send;
+  post(send, with, message);
+  Blob answer;
+  try {
+    answer = receive(with);
+  } catch (...) {
+    fabric::Entry entry = engine().enter();
+    engine().cancel(send);
+    engine().wait(entry, send);
+    throw;
+  }
+  finish(send);
+  return answer;
 }
 
 Blob SideChannel::receive(fabric::PeerId from) const {
@@ -46,7 +71,7 @@ Blob SideChannel::receive(fabric::PeerId from) const {
   receive.data = {bytes.data(), bytes.size()};
   engine().post(receive);
   engine().wait(entry, receive);
-  if (receive.outcome != Errc::ok) throw problem_with(from);
+  if (receive.outcome != Errc::ok) throw problem_with(receive);
   return bytes;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/wire.hpp"
+#include "fabric/operation.hpp"
 #include "mpi/communicator/comm.hpp"
 
 namespace weft::mpi {
@@ -16,6 +17,8 @@ class SideChannel {
 
   void send(fabric::PeerId to, Bytes message) const;
   [[nodiscard]] Blob receive(fabric::PeerId from) const;
+  /// Both at once, so that two processes can each call it.
+  [[nodiscard]] Blob swap(fabric::PeerId with, Bytes message) const;
 
   template <class T>
   [[nodiscard]] T receive_value(fabric::PeerId from) const {
@@ -25,6 +28,8 @@ class SideChannel {
   }
 
  private:
+  void post(fabric::Send& send, fabric::PeerId to, Bytes message) const;
+
   std::uint64_t context_;
   std::uint64_t tag_;
 };

@@ -67,7 +67,8 @@ bool Memory::share(Comm& comm, std::span<const Wish> wishes) {
     if (Result<Mapping> mapped = Mapping::of(memory)) mapping = std::move(*mapped);
     return mapping.size() >= end;
   };
-  collective::Call call(comm);
+  fabric::Entry entry = engine().enter();
+  collective::Call call(entry, comm);
   if (!collective::share_on_host(call, collective::SharedUse::window, end, adopt)) return false;
 
   mapping_ = std::move(mapping);

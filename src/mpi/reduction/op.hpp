@@ -63,6 +63,8 @@ class Reducer {
   /// calls. A predefined operation also takes a derived type whose data is all of one predefined type.
   Reducer(const Op& op, const Datatype& type);
 
+  [[nodiscard]] const Op& op() const noexcept { return *op_; }
+  [[nodiscard]] const Datatype& type() const noexcept { return *type_; }
   /// Null unless the operation and the type are both predefined. Elements then lie extent() apart.
   [[nodiscard]] Kernel kernel() const noexcept { return kernel_; }
   [[nodiscard]] bool is_commutative() const noexcept { return op_->is_commutative(); }

@@ -135,6 +135,7 @@ Ref<Comm> create_adjacent_graph(Comm& comm, std::span<const int> sources, Weight
 
 Ref<Comm> create_distributed_graph(Comm& comm, std::span<const int> sources, std::span<const int> degrees,
                                    const int* destinations, Weights weights) {
+  check_intra(comm, "comm_old");
   check_ranks("sources", sources, comm.size());
   check_not_negative("degrees", degrees);
   const std::size_t edge_count = std::accumulate(degrees.begin(), degrees.end(), std::size_t{0});

@@ -24,6 +24,32 @@ enum class TopologyKind : int { none = -32766, cartesian = 211, graph, distribut
 [[nodiscard]] const Graph& graph_of(const Comm& comm);
 [[nodiscard]] const DistributedGraph& distributed_graph_of(const Comm& comm);
 
+/// Whom this rank's neighbourhood collectives involve, in the order of their blocks. On a grid, that is the
+/// rank below and the rank above on each axis, and either may be `proc_null`.
+class Neighbours {
+ public:
+  /// Raises MPI_ERR_TOPOLOGY if the communicator has none.
+  explicit Neighbours(const Comm& comm);
+
+  [[nodiscard]] bool are_on_grid() const noexcept { return grid_ != nullptr; }
+  [[nodiscard]] int source_count() const noexcept { return count(sources_); }
+  [[nodiscard]] int destination_count() const noexcept { return count(destinations_); }
+  [[nodiscard]] int source(int index) const { return at(sources_, index); }
+  [[nodiscard]] int destination(int index) const { return at(destinations_, index); }
+
+ private:
+  [[nodiscard]] int count(std::span<const int> listed) const noexcept;
+  [[nodiscard]] int at(std::span<const int> listed, int index) const;
+
+  int rank_;
+  const Cartesian* grid_ = nullptr;
+  std::span<const int> sources_;
+  std::span<const int> destinations_;
+};
+
+[[nodiscard]] inline int source_count(const Comm& comm) { return Neighbours(comm).source_count(); }
+[[nodiscard]] inline int destination_count(const Comm& comm) { return Neighbours(comm).destination_count(); }
+
 /// A communicator of the first `size` ranks, which is empty for the others.
 [[nodiscard]] Ref<Comm> create_with_topology(Comm& comm, int size, Topology topology);
 

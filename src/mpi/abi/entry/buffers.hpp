@@ -14,7 +14,6 @@ namespace weft::mpi::abi {
 
 using GivenBuffer = Given<const void*>;
 
-[[nodiscard]] inline bool is_root(int root, const Comm& comm) noexcept { return root == comm.rank(); }
 [[nodiscard]] inline Count peer_count(const Comm& comm) noexcept { return std::ssize(comm.peers()); }
 
 [[nodiscard]] inline std::byte* base_of(const void* buffer) noexcept {

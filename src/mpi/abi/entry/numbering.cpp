@@ -67,6 +67,11 @@ int from::error(Given<int> code) {
 }
 
 SplitType from::split_type(Given<int> type) {
+  // Only Open MPI's ABI has numbers in this gap: its OMPI_COMM_TYPE_*.
+  if (type.value > MPI_COMM_TYPE_SHARED &&
+      type.value < std::min<int>(MPI_COMM_TYPE_HW_UNGUIDED, MPI_COMM_TYPE_HW_GUIDED)) {
+    return static_cast<SplitType>(type.value);
+  }
   return static_cast<SplitType>(
       type.value == MPI_UNDEFINED ? undefined : standard_choice(family::split_type, type, "MPI_UNDEFINED"));
 }

@@ -75,7 +75,11 @@ namespace from {
                 "it must be a rank, MPI_ANY_SOURCE or MPI_PROC_NULL");
 }
 
-[[nodiscard]] inline int root(Given<int> rank) { return not_negative(rank, ErrorClass::root); }
+[[nodiscard]] inline int root(Given<int> rank) {
+  if (rank.value == MPI_ROOT) return root_here;
+  return rank.value == MPI_PROC_NULL ? proc_null : not_negative(rank, ErrorClass::root);
+}
+
 [[nodiscard]] inline int tag(Given<int> tag) { return not_negative(tag, ErrorClass::tag); }
 
 [[nodiscard]] inline int tag_or_any(Given<int> tag) {
