@@ -1,9 +1,9 @@
 weft_library(fabric
-  SOURCES address.cpp door.cpp engine.cpp links.cpp peer_table.cpp port.cpp
+  SOURCES address.cpp door.cpp engine.cpp links.cpp peer_table.cpp port.cpp revoking.cpp
           arithmetic/kernel.cpp
           matching/arrival_queue.cpp matching/posted_queue.cpp
           progress/helper.cpp progress/progress.cpp progress/waiter.cpp
-          protocol/inbox.cpp protocol/outbox.cpp protocol/peer.cpp protocol/route_chooser.cpp
+          protocol/faults.cpp protocol/inbox.cpp protocol/outbox.cpp protocol/peer.cpp protocol/route_chooser.cpp
           remote/initiator.cpp remote/regions.cpp remote/responder.cpp remote/span.cpp remote/update.cpp
   USES weft_link weft_link_self weft_link_shm weft_link_tcp)
 

@@ -77,18 +77,17 @@ Blob Engine::neighbourhood() const {
 
 void Engine::post(Send& send, Delivery delivery) {
   send.done.store(false, std::memory_order_relaxed);
+  if (is_revoked(send.envelope.context)) return complete(send, Errc::revoked);
   peers_.use(send.peer).outbox().post(send, delivery);
 }
 
 void Engine::match_or_queue(Receive& receive) {
-  if (Arrival* arrival = claim(receive.pattern)) {
-    post_claimed(*arrival, receive);
-  } else if (const PeerId ended = ended_among(receive.depends_on); ended != no_peer) {
-    receive.message.peer = ended;
-    exchange_.completions.complete(receive, peers_.find(ended)->failure().code);
-  } else {
-    exchange_.posted.push(receive);
-  }
+  if (Arrival* arrival = claim(receive.pattern)) return post_claimed(*arrival, receive);
+  exchange_.posted.push(receive);
+  if (!has_seen_faults()) return;
+  if (const PeerId ended = ended_among(receive.depends_on, receive.pattern.context); ended != no_peer)
+    exchange_.fail_posted(receive, ended,
+                          ended == revoker ? Errc::revoked : peers_.find(ended)->failure().code);
 }
 
 void Engine::cancel(Send& send) {
@@ -96,18 +95,18 @@ void Engine::cancel(Send& send) {
 }
 
 void Engine::cancel(Receive& receive) {
-  if (receive.is_done() || !receive.is_posted) return;
+  if ((receive.is_done() && !receive.is_stalled()) || !receive.is_posted) return;
   exchange_.posted.erase(receive);
   exchange_.completions.complete(receive, Errc::cancelled);
 }
 
 std::optional<MessageInfo> Engine::probe(const Pattern& pattern) {
-  const Arrival* arrival = exchange_.arrivals.find(pattern);
+  const Arrival* arrival = is_revoked(pattern.context) ? nullptr : exchange_.arrivals.find(pattern);
   return arrival != nullptr ? std::optional(arrival->info()) : std::nullopt;
 }
 
 Arrival* Engine::claim(const Pattern& pattern) {
-  Arrival* arrival = exchange_.arrivals.find(pattern);
+  Arrival* arrival = is_revoked(pattern.context) ? nullptr : exchange_.arrivals.find(pattern);
   if (arrival != nullptr) exchange_.arrivals.erase(*arrival);
   return arrival;
 }
@@ -194,7 +193,7 @@ PeerId Engine::ended_among(PeerId depends_on) const noexcept {
 }
 
 Error Engine::failure_of(PeerId peer) const {
-  const Peer* known = peer == no_peer ? nullptr : peers_.find(peer);
+  const Peer* known = peer == no_peer || peer == revoker ? nullptr : peers_.find(peer);
   return known != nullptr ? known->failure() : Error{};
 }
 
@@ -233,6 +232,7 @@ void Engine::close(Entry& entry) {
 bool Engine::try_close() {
   progress_.ask_for_full_step();
   if (!peers_.wind_down()) return false;
+  for (const auto& link : links_) link->stop_listening();
   fail_posted_receives();
   return true;
 }

@@ -77,7 +77,8 @@ class Engine : Pinned {
                               Delivery delivery) noexcept {
     Peer* peer = peers_.find(to);
     if (delivery == Delivery::may_gather) exchange_.has_gathered = true;
-    return peer != nullptr && peer->outbox().try_send(envelope, data, delivery);
+    return peer != nullptr && !is_revoked(envelope.context) &&
+           peer->outbox().try_send(envelope, data, delivery);
   }
 
   /// Messages from one engine to another are matched in the order sent. The operation may be done on return.
@@ -85,7 +86,7 @@ class Engine : Pinned {
 
   void post(Receive& receive) {
     receive.done.store(false, std::memory_order_relaxed);
-    if (exchange_.arrivals.front() == nullptr && !exchange_.has_ended_peers) [[likely]] {
+    if (exchange_.arrivals.front() == nullptr && !has_seen_faults()) [[likely]] {
       exchange_.posted.push(receive);
     } else {
       match_or_queue(receive);
@@ -162,8 +163,24 @@ class Engine : Pinned {
   /// It walks the queues and the peers.
   [[nodiscard]] Statistics statistics() const noexcept;
 
-  /// Whose end would fail a receive with this `depends_on`, or no_peer.
+  /// Until a peer has ended or a context is revoked, this is false and nothing below needs asking.
+  [[nodiscard]] bool has_seen_faults() const noexcept {
+    return exchange_.has_ended_peers || exchange_.revocations.any();
+  }
+  /// That peer if it has ended, or for every_peer the first to have failed. Otherwise no_peer.
   [[nodiscard]] PeerId ended_among(PeerId depends_on) const noexcept;
+  /// Whose end would fail a receive with this `depends_on` and context: a peer, `revoker` or no_peer.
+  [[nodiscard]] PeerId ended_among(PeerId depends_on, std::uint64_t context) const noexcept;
+  /// Without one, any failure concerns every context. It must outlive the engine.
+  void appoint(Referee& referee) noexcept { exchange_.referee = &referee; }
+  /// Call it when the referee has changed its mind.
+  void review_stalled() noexcept;
+  /// For good, and at this engine only: every send and receive in the context that has not been matched
+  /// completes with `revoked`.
+  void revoke(std::uint64_t context);
+  [[nodiscard]] bool is_revoked(std::uint64_t context) const noexcept {
+    return exchange_.revocations.has(context);
+  }
   /// Why the peer has ended, as a clause such as "its process has ended". The code is `ok` if it has not.
   [[nodiscard]] Error failure_of(PeerId peer) const;
   /// News from outside, such as a launcher's.

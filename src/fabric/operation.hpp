@@ -60,8 +60,14 @@ struct MessageInfo {
 struct Receive : Operation {
   Pattern pattern;
   Buffer data;
-  /// Whose end fails this receive while it is unmatched: one peer's, nobody's, or any peer's failure.
+  /// Whose end fails this receive while it is unmatched: one peer's, nobody's, or the failure of any peer
+  /// that has to do with its context.
   PeerId depends_on = no_peer;
+  /// The last of those only stalls it: it is then done, with `try_again`, and yet stays posted. It is pending
+  /// again once a message matches it, or Engine::review_stalled() finds the failure forgiven.
+  bool is_patient = false;
+
+  [[nodiscard]] bool is_stalled() const noexcept { return is_done() && outcome == Errc::try_again; }
 
   /// Valid once done with `ok` or `truncated`. After a failure, `peer` says whose it was.
   MessageInfo message;

@@ -32,6 +32,13 @@ class PeerTable final : Pinned {
   [[nodiscard]] std::optional<Key> key_of(link::EngineId engine) const;
   /// Null if the peer has not been used.
   [[nodiscard]] Peer* find(PeerId id) const noexcept { return peers_[index_of(id)].get(); }
+  /// Those that have been used.
+  template <class Visitor>
+  void for_each(const Visitor& visit) const {
+    for (const std::unique_ptr<Peer>& peer : peers_) {
+      if (peer) visit(*peer);
+    }
+  }
   /// Starts connecting, the first time.
   [[nodiscard]] Peer& use(PeerId id);
   /// Without connecting.

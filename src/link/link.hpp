@@ -86,6 +86,8 @@ class Connection : Pinned {
   /// Keep `body` alive while holds_body().
   [[nodiscard]] virtual bool send_body(Bytes /*frame*/, Bytes /*body*/) noexcept { return false; }
   [[nodiscard]] virtual bool holds_body() const noexcept { return false; }
+  /// How many of the latest bodies it is sure to hold.
+  [[nodiscard]] virtual std::size_t bodies_held() const noexcept { return holds_body() ? 1 : 0; }
 
   /// Copies from or to the peer's own memory, at once. The address is never trusted: if it is bad, or the
   /// system forbids the copy, the answer is false, part may have been copied, and the connection lives on.

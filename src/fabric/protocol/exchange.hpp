@@ -9,6 +9,7 @@
 #include "fabric/matching/arrival_queue.hpp"
 #include "fabric/matching/posted_queue.hpp"
 #include "fabric/progress/completions.hpp"
+#include "fabric/protocol/faults.hpp"
 #include "fabric/remote/regions.hpp"
 
 namespace weft::fabric {
@@ -29,6 +30,11 @@ struct Exchange : Pinned {
     arrival_pool.recycle(&arrival);
   }
 
+  /// Whose failure ends the receives in this context that depend on every peer, or no_peer.
+  [[nodiscard]] PeerId failure_in(std::uint64_t context) const noexcept;
+  /// Or stalls it, if it is patient.
+  void fail_posted(Receive& receive, PeerId cause, Errc outcome) noexcept;
+
   PostedQueue posted;
   ArrivalQueue arrivals;
   Completions completions;
@@ -36,6 +42,8 @@ struct Exchange : Pinned {
   std::vector<Pump*> backlogged;  ///< Those with something that did not fit the link.
   bool has_ended_peers = false;
   PeerId first_failed = no_peer;
+  Revocations revocations;
+  Referee* referee = nullptr;
   Pool<Arrival> arrival_pool;
   Regions regions;
   const Clock* clock = nullptr;

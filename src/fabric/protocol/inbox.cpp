@@ -60,6 +60,7 @@ Errc Inbox::begin_pouring(const EagerHeader& header, Bytes payload, Receive* rec
   const std::size_t size = header.size();
   if (!may_begin(header)) return Errc::bad_frame;
   if (receive != nullptr) {
+    receive->done.store(false, std::memory_order_relaxed);  // It may have been stalled.
     receive->message = {header.envelope(), size, peer_};
     pouring_into_ = receive;
   } else {
@@ -98,6 +99,7 @@ Errc Inbox::on_offer(const OfferFrame& offer) {
   if (!may_begin(header)) return Errc::bad_frame;
   const Envelope envelope = header.envelope();
   if (Receive* receive = exchange_.posted.take(envelope)) {
+    receive->done.store(false, std::memory_order_relaxed);  // It may have been stalled.
     receive->message = {envelope, offer.size, peer_};
     accept_offer(*receive, {offer.send, offer.address});
   } else {
@@ -124,6 +126,8 @@ Arrival& Inbox::queue_arrival(const Envelope& envelope, std::size_t size, Arriva
   arrival.kind = kind;
   exchange_.arrivals.push(arrival);
   ++exchange_.counters.early_messages;
+  if (exchange_.referee != nullptr && envelope.context == exchange_.referee->own_context)
+    exchange_.referee->on_message();
   return arrival;
 }
 

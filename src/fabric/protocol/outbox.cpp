@@ -41,7 +41,7 @@ void Outbox::end(Errc outcome) {
   offered_.redeem_all([&](Send& send) {
     // A peer that left in good order would have said `taken` first.
     const bool withdrawn = send.stage == Send::Stage::withdrawing && heard_goodbye_;
-    exchange_.completions.complete(send, withdrawn ? Errc::cancelled : outcome);
+    exchange_.completions.complete(send, withdrawn ? outcome_of_cancelling(send) : outcome);
   });
 }
 
@@ -60,11 +60,31 @@ void Outbox::post(Send& send, link::Delivery delivery) {
 void Outbox::cancel(Send& send) {
   if (send.stage == Send::Stage::queued) {
     queue_.erase(send);
-    exchange_.completions.complete(send, Errc::cancelled);
+    exchange_.completions.complete(send, outcome_of_cancelling(send));
   } else if (send.stage == Send::Stage::offered) {
     send.stage = Send::Stage::withdrawing;
     send_control({.kind = FrameKind::withdraw, .send = send.ticket});
   }
+}
+
+void Outbox::cancel_all_in(std::uint64_t context) {
+  const auto cancel_if_in_it = [&](Send& send) {
+    if (send.envelope.context == context) cancel(send);
+  };
+  for (Send *send = queue_.front(), *next = nullptr; send != nullptr; send = next) {
+    next = decltype(queue_)::after(*send);
+    cancel_if_in_it(*send);
+  }
+  offered_.for_each(cancel_if_in_it);
+}
+
+Errc Outbox::outcome_of_cancelling(const Send& send) const noexcept {
+  return exchange_.revocations.has(send.envelope.context) ? Errc::revoked : Errc::cancelled;
+}
+
+void Outbox::forget_returned_bodies() noexcept {
+  const std::size_t held = std::min(connection_->bodies_held(), body_owners_.size());
+  body_owners_.erase(body_owners_.begin(), body_owners_.end() - static_cast<std::ptrdiff_t>(held));
 }
 
 void Outbox::send_control(const ControlFrame& frame) {
@@ -160,7 +180,7 @@ bool Outbox::advance(Stream& stream) {
     const DataHeader header{.kind = FrameKind::data, .receive = stream.receive, .offset = offset};
     if (stream.as_bodies) {
       if (!connection_->send_body(bytes_of(header), {data.base + offset, size})) return false;
-      last_body_owner_ = stream.send;
+      body_owners_.push_back(stream.send);
       ++frames_sent_;
     } else {
       std::byte* frame = connection_->reserve(header_size + size);
@@ -203,9 +223,8 @@ bool Outbox::on_pull(const ControlFrame& frame) {
 bool Outbox::on_taken(const ControlFrame& frame) {
   Send* send = offered_.find(frame.send);
   // The peer cannot have what we still hold, and its word must not free a buffer that is in use.
-  if (send == nullptr || send->open_streams != 0 || (send == last_body_owner_ && connection_->holds_body())) {
-    return false;
-  }
+  if (!body_owners_.empty()) forget_returned_bodies();
+  if (send == nullptr || send->open_streams != 0 || std::ranges::count(body_owners_, send) != 0) return false;
   finish(*send, Errc::ok);
   return true;
 }
@@ -213,7 +232,7 @@ bool Outbox::on_taken(const ControlFrame& frame) {
 bool Outbox::on_withdrawn(const ControlFrame& frame) {
   Send* send = offered_.find(frame.send);
   if (send == nullptr || send->stage != Send::Stage::withdrawing || send->moved != 0) return false;
-  finish(*send, Errc::cancelled);
+  finish(*send, outcome_of_cancelling(*send));
   return true;
 }
 
@@ -246,7 +265,6 @@ bool Outbox::put_control(const ControlFrame& frame) noexcept {
 }
 
 void Outbox::finish(Send& send, Errc outcome) {
-  if (&send == last_body_owner_) last_body_owner_ = nullptr;
   if (send.moved != 0) --being_pulled_;
   offered_.redeem(send);
   exchange_.completions.complete(send, outcome);

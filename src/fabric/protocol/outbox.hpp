@@ -41,6 +41,7 @@ class Outbox final : public Pump {
 
   void post(Send& send, link::Delivery delivery);
   void cancel(Send& send);
+  void cancel_all_in(std::uint64_t context);
   void send_control(const ControlFrame& frame);
 
   bool pump() override;
@@ -72,6 +73,8 @@ class Outbox final : public Pump {
   void fill(MutableBytes room, const Buffer& data, std::size_t offset) const noexcept;
   bool put_control(const ControlFrame& frame) noexcept;
   void finish(Send& send, Errc outcome);
+  [[nodiscard]] Errc outcome_of_cancelling(const Send& send) const noexcept;
+  void forget_returned_bodies() noexcept;
   void update_short_limit() noexcept;
 
   std::size_t short_limit_ = 0;  // Zero while a message must queue behind others.
@@ -86,7 +89,7 @@ class Outbox final : public Pump {
   bool has_offered_since_ping_ = false;
   bool awaits_pong_ = false;
   bool heard_goodbye_ = false;
-  const Send* last_body_owner_ = nullptr;
+  std::vector<const Send*> body_owners_;  // Of the bodies that the link may still hold, oldest first.
 };
 
 }  // namespace weft::fabric

@@ -65,6 +65,7 @@ void Peer::fail_operations(Error cause) {
   failure_.code = outcome;
   exchange_.has_ended_peers = true;
   if (!orderly && exchange_.first_failed == no_peer) exchange_.first_failed = id_;
+  if (exchange_.referee != nullptr) exchange_.referee->on_end(id_, !orderly);
 
   outbox_.end(outcome);
   inbox_.end(outcome);
@@ -72,10 +73,10 @@ void Peer::fail_operations(Error cause) {
   responder_.end();
   for (Receive *receive = exchange_.posted.front(), *next = nullptr; receive != nullptr; receive = next) {
     next = PostedQueue::after(*receive);
-    if (receive->depends_on != id_ && (orderly || receive->depends_on != every_peer)) continue;
-    exchange_.posted.erase(*receive);
-    receive->message.peer = id_;
-    exchange_.completions.complete(*receive, outcome);
+    const bool depends_on_us = receive->depends_on == every_peer
+                                   ? !orderly && exchange_.failure_in(receive->pattern.context) == id_
+                                   : receive->depends_on == id_;
+    if (depends_on_us) exchange_.fail_posted(*receive, id_, outcome);
   }
   exchange_.completions.announce();
 }

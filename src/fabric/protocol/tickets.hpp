@@ -36,6 +36,13 @@ class Tickets {
   [[nodiscard]] bool empty() const noexcept { return free_.size() == slots_.size(); }
 
   template <class Visitor>
+  void for_each(const Visitor& visit) const {
+    for (T* operation : slots_) {
+      if (operation != nullptr) visit(*operation);
+    }
+  }
+
+  template <class Visitor>
   void redeem_all(const Visitor& visit) {
     free_ = {};
     for (T* operation : std::exchange(slots_, {})) {

@@ -67,6 +67,9 @@ enum class ErrorClass : int {
   session,
   errhandler,
   abi,
+  proc_failed = 101,  // These three are extensions, well clear of what the standard may add.
+  proc_failed_pending,
+  revoked,
   last_code = 16383,
 };
 
