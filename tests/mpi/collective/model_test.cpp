@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "mpi/collective/buffers.hpp"
+#include "mpi/collective/forms.hpp"
 
 namespace weft::test {
 namespace {
@@ -41,27 +42,44 @@ struct Reduction {
   const Shape* shape;
 };
 
+int peer_count(MPI_Comm comm) {
+  int count = 0;
+  MPI_Comm_test_inter(comm, &count);
+  count != 0 ? MPI_Comm_remote_size(comm, &count) : MPI_Comm_size(comm, &count);
+  return count;
+}
+
+// Which group of an intercommunicator this rank is in.
+enum class Side : std::uint8_t { only, left, right };
+
 // One call. All ranks roll `dice_` alike; `own_dice_` decides what need not agree, such as the layout.
 class Step {
  public:
-  Step(MPI_Comm comm, std::uint64_t seed, int root, MPI_Op user_sum, MPI_Op composition)
-      : comm_(comm), seed_(seed), root_(root), user_sum_(user_sum), composition_(composition) {}
+  Step(MPI_Comm comm, Side side, std::uint64_t seed, int turn, MPI_Op user_sum, MPI_Op composition)
+      : comm_(comm), side_(side), seed_(seed), turn_(turn), user_sum_(user_sum), composition_(composition) {}
+
+  // Any form, in which `meanwhile` runs before the call is complete.
+  void overlap_with(std::function<void()> meanwhile) {
+    form_ = {dice_.one_of({Form::blocking, Form::nonblocking, Form::nonblocking, Form::persistent}),
+             is_in_place_ ? 1 : 2, std::move(meanwhile)};
+  }
 
   [[nodiscard]] std::string describe() const {
     return (testing::Message() << "seed " << seed_ << ", " << size_ << " ranks, root " << root_ << ", "
                                << total_ << " words" << (is_in_place_ ? ", in place" : "")
-                               << (varies_ ? ", varying" : ""))
+                               << (varies_ ? ", varying" : "") << ", form " << int{form_.kind})
         .GetString();
   }
 
-  void barrier() { MPI_Barrier(comm_); }
+  void barrier() { form_.call(WEFT_FORMS(Barrier, Ibarrier), comm_); }
 
   void broadcast() {
     BlockBuffer buffer = single(total_, own_shape());
     BlockBuffer expected = buffer;
-    expected.put(0, input(root_, 0, total_));
+    if (is_root_ || faces_root_) expected.put(0, input(root_id(), 0, total_));
     if (is_root_) buffer = expected;
-    MPI_Bcast(buffer.data(), buffer.count(), buffer.type(), root_, comm_);
+    form_.call(WEFT_FORMS(Bcast, Ibcast), buffer.data(), buffer.count(), buffer.type(), root_argument_,
+               comm_);
     EXPECT_TRUE(buffer.equals(expected));
   }
 
@@ -70,18 +88,19 @@ class Step {
 
   void scatter() {
     BlockBuffer sent = blocks(0, false);
-    for (int to = 0; is_root_ && to < size_; ++to) sent.put(to, input(root_, to, length(to, 0)));
+    for (int to = 0; is_root_ && to < size_; ++to) sent.put(to, input(self_, peer(to), length(peer(to), 0)));
     const BlockBuffer original = sent;
-    BlockBuffer got = single(length(rank_, 0), own_shape());
+    BlockBuffer got = single(length(self_, 0), own_shape());
     BlockBuffer expected = got;
     const bool is_in_place = is_in_place_ && is_root_;
-    if (!is_in_place) expected.put(0, input(root_, rank_, length(rank_, 0)));
+    if (faces_root_ && !is_in_place) expected.put(0, input(root_id(), self_, length(self_, 0)));
     void* target = is_in_place ? MPI_IN_PLACE : got.data();
     if (varies_) {
-      MPI_Scatterv(sent.data(), sent.counts(), sent.displacements(), sent.type(), target, got.count(),
-                   got.type(), root_, comm_);
+      form_.call(WEFT_FORMS(Scatterv, Iscatterv), sent.data(), sent.counts(), sent.displacements(),
+                 sent.type(), target, got.count(), got.type(), root_argument_, comm_);
     } else {
-      MPI_Scatter(sent.data(), sent.count(), sent.type(), target, got.count(), got.type(), root_, comm_);
+      form_.call(WEFT_FORMS(Scatter, Iscatter), sent.data(), sent.count(), sent.type(), target, got.count(),
+                 got.type(), root_argument_, comm_);
     }
     EXPECT_TRUE(got.equals(expected));
     EXPECT_TRUE(sent.equals(original));
@@ -89,58 +108,63 @@ class Step {
 
   void all_to_all() {
     const bool has_types = varies_ && dice_.percent(50);
-    BlockBuffer sent = blocks(rank_, has_types);
-    BlockBuffer got = blocks(rank_, has_types);
+    BlockBuffer sent = blocks(self_, has_types);
+    BlockBuffer got = blocks(self_, has_types);
     BlockBuffer expected = got;
     for (int other = 0; other < size_; ++other) {
-      (is_in_place_ ? got : sent).put(other, input(rank_, other, length(rank_, other)));
-      expected.put(other, input(other, rank_, length(rank_, other)));
+      (is_in_place_ ? got : sent).put(other, input(self_, peer(other), length(self_, peer(other))));
+      expected.put(other, input(peer(other), self_, length(self_, peer(other))));
     }
     const void* source = is_in_place_ ? MPI_IN_PLACE : sent.data();
     if (has_types) {
-      MPI_Alltoallw(source, sent.counts(), sent.displacements(), sent.types(), got.data(), got.counts(),
-                    got.displacements(), got.types(), comm_);
+      form_.call(WEFT_FORMS(Alltoallw, Ialltoallw), source, sent.counts(), sent.displacements(), sent.types(),
+                 got.data(), got.counts(), got.displacements(), got.types(), comm_);
     } else if (varies_) {
-      MPI_Alltoallv(source, sent.counts(), sent.displacements(), sent.type(), got.data(), got.counts(),
-                    got.displacements(), got.type(), comm_);
+      form_.call(WEFT_FORMS(Alltoallv, Ialltoallv), source, sent.counts(), sent.displacements(), sent.type(),
+                 got.data(), got.counts(), got.displacements(), got.type(), comm_);
     } else {
-      MPI_Alltoall(source, sent.count(), sent.type(), got.data(), got.count(), got.type(), comm_);
+      form_.call(WEFT_FORMS(Alltoall, Ialltoall), source, sent.count(), sent.type(), got.data(), got.count(),
+                 got.type(), comm_);
     }
     EXPECT_TRUE(got.equals(expected));
   }
 
   void reduce() {
     is_in_place_ = is_in_place_ && is_root_;
-    check_reduction(total_, {0, is_root_ ? total_ : 0, size_},
-                    [&](auto... arguments) { MPI_Reduce(arguments..., root_, comm_); });
+    check_reduction(total_, {0, is_root_ ? total_ : 0, size_}, [&](auto... arguments) {
+      form_.call(WEFT_FORMS(Reduce, Ireduce), arguments..., root_argument_, comm_);
+    });
   }
 
   void all_reduce() {
-    check_reduction(total_, {0, total_, size_},
-                    [&](auto... arguments) { MPI_Allreduce(arguments..., comm_); });
+    check_reduction(total_, {0, total_, size_}, [&](auto... arguments) {
+      form_.call(WEFT_FORMS(Allreduce, Iallreduce), arguments..., comm_);
+    });
   }
 
   void scan() {
     check_reduction(total_, {0, total_, rank_ + 1},
-                    [&](auto... arguments) { MPI_Scan(arguments..., comm_); });
+                    [&](auto... arguments) { form_.call(WEFT_FORMS(Scan, Iscan), arguments..., comm_); });
   }
 
   void exclusive_scan() {
     check_reduction(total_, {0, rank_ == 0 ? 0 : total_, rank_},
-                    [&](auto... arguments) { MPI_Exscan(arguments..., comm_); });
+                    [&](auto... arguments) { form_.call(WEFT_FORMS(Exscan, Iexscan), arguments..., comm_); });
   }
 
   void reduce_scatter() {
-    std::vector<int> counts = lengths(0);
+    std::vector<int> counts = side_ == Side::only ? lengths(0) : shares_of_common_whole();
     const int whole = std::reduce(counts.begin(), counts.end());
     const Result ours{std::reduce(counts.begin(), counts.begin() + rank_), counts[rank_], size_};
     check_reduction(whole, ours, [&](const void* source, void* target, int, MPI_Datatype type, MPI_Op op) {
       const Shape& shape = *std::ranges::find(shapes(), type, &Shape::type);
       for (int& count : counts) count /= static_cast<int>(shape.offsets.size());
       if (varies_) {
-        MPI_Reduce_scatter(source, target, counts.data(), type, op, comm_);
+        form_.call(WEFT_FORMS(Reduce_scatter, Ireduce_scatter), source, target, counts.data(), type, op,
+                   comm_);
       } else {
-        MPI_Reduce_scatter_block(source, target, counts[0], type, op, comm_);
+        form_.call(WEFT_FORMS(Reduce_scatter_block, Ireduce_scatter_block), source, target, counts[0], type,
+                   op, comm_);
       }
     });
   }
@@ -152,6 +176,22 @@ class Step {
     int length;
     int ranks;
   };
+
+  // Inputs and lengths go by these numbers, which no two ranks of the two groups share.
+  static constexpr int first_on_right = 500;
+  [[nodiscard]] int peer(int rank) const { return rank + (side_ == Side::left ? first_on_right : 0); }
+  [[nodiscard]] int root_id() const { return faces_root_ ? peer(root_) : self_; }
+
+  // Both groups of an intercommunicator must reduce as many words.
+  [[nodiscard]] std::vector<int> shares_of_common_whole() const {
+    const int share = (total_ / unit_ / (size_ * own_size_) + 1) * size_ * unit_;
+    std::vector<int> shares(own_size_, share);
+    if (varies_) {
+      shares.front() -= share;
+      shares.back() += share;
+    }
+    return shares;
+  }
 
   int roll_total() {
     const int limit = dice_.percent(4) ? 400'000 : dice_.one_of({2, 4, 10, 100, 100, 1000, 5000, 40'000});
@@ -167,7 +207,7 @@ class Step {
 
   // It is the same in both directions, as an exchange in place needs.
   [[nodiscard]] int length(int one, int other) const {
-    const int share = (total_ / unit_ + size_ - 1) / size_;
+    const int share = (total_ / unit_ + largest_group_ - 1) / largest_group_;
     if (!varies_) return share * unit_;
     sim::Dice dice(seed_ << 20 | std::min(one, other) << 10 | std::max(one, other));
     return dice.percent(20) ? 0 : static_cast<int>(dice.below(2 * share + 1)) * unit_;
@@ -175,7 +215,7 @@ class Step {
 
   [[nodiscard]] std::vector<int> lengths(int other) const {
     std::vector<int> all(size_);
-    for (int rank = 0; rank < size_; ++rank) all[rank] = length(rank, other);
+    for (int rank = 0; rank < size_; ++rank) all[rank] = length(peer(rank), other);
     return all;
   }
 
@@ -198,23 +238,26 @@ class Step {
   void gather_to(bool is_everyone) {
     const bool is_target = is_everyone || is_root_;
     const bool is_in_place = is_in_place_ && is_target;
-    BlockBuffer sent = single(length(rank_, 0), own_shape());
+    BlockBuffer sent = single(length(self_, 0), own_shape());
     BlockBuffer got = blocks(0, false);
     BlockBuffer expected = got;
-    (is_in_place ? got : sent).put(is_in_place ? rank_ : 0, input(rank_, 0, length(rank_, 0)));
-    for (int from = 0; is_target && from < size_; ++from) expected.put(from, input(from, 0, length(from, 0)));
+    (is_in_place ? got : sent).put(is_in_place ? rank_ : 0, input(self_, 0, length(self_, 0)));
+    for (int from = 0; is_target && from < size_; ++from)
+      expected.put(from, input(peer(from), 0, length(peer(from), 0)));
 
     const void* source = is_in_place ? MPI_IN_PLACE : sent.data();
     if (is_everyone && varies_) {
-      MPI_Allgatherv(source, sent.count(), sent.type(), got.data(), got.counts(), got.displacements(),
-                     got.type(), comm_);
+      form_.call(WEFT_FORMS(Allgatherv, Iallgatherv), source, sent.count(), sent.type(), got.data(),
+                 got.counts(), got.displacements(), got.type(), comm_);
     } else if (is_everyone) {
-      MPI_Allgather(source, sent.count(), sent.type(), got.data(), got.count(), got.type(), comm_);
+      form_.call(WEFT_FORMS(Allgather, Iallgather), source, sent.count(), sent.type(), got.data(),
+                 got.count(), got.type(), comm_);
     } else if (varies_) {
-      MPI_Gatherv(source, sent.count(), sent.type(), got.data(), got.counts(), got.displacements(),
-                  got.type(), root_, comm_);
+      form_.call(WEFT_FORMS(Gatherv, Igatherv), source, sent.count(), sent.type(), got.data(), got.counts(),
+                 got.displacements(), got.type(), root_argument_, comm_);
     } else {
-      MPI_Gather(source, sent.count(), sent.type(), got.data(), got.count(), got.type(), root_, comm_);
+      form_.call(WEFT_FORMS(Gather, Igather), source, sent.count(), sent.type(), got.data(), got.count(),
+                 got.type(), root_argument_, comm_);
     }
     EXPECT_TRUE(got.equals(expected));
   }
@@ -234,13 +277,13 @@ class Step {
     BlockBuffer sent = single(length, reduction.shape);
     BlockBuffer got = sent;
     BlockBuffer expected = sent;
-    sent.put(0, input(rank_, 0, length));
+    sent.put(0, input(self_, 0, length));
     const BlockBuffer original = sent;
     if (is_in_place_) got = sent;
 
-    Words reduced = input(0, 0, result.length, result.first);
+    Words reduced = input(peer(0), 0, result.length, result.first);
     for (int from = 1; from < result.ranks; ++from) {
-      std::ranges::transform(reduced, input(from, 0, result.length, result.first), reduced.begin(),
+      std::ranges::transform(reduced, input(peer(from), 0, result.length, result.first), reduced.begin(),
                              reduction.combine);
     }
     expected.put(0, reduced);
@@ -253,17 +296,26 @@ class Step {
   }
 
   MPI_Comm comm_;
+  Side side_;
   std::uint64_t seed_;
-  int root_;
+  int turn_;
   MPI_Op user_sum_;
   MPI_Op composition_;
+  Form form_;
   int rank_ = rank_in(comm_);
-  int size_ = size_of(comm_);
-  bool is_root_ = rank_ == root_;
+  int self_ = rank_ + (side_ == Side::right ? first_on_right : 0);
+  int own_size_ = size_of(comm_);
+  int size_ = peer_count(comm_);
+  int largest_group_ = std::max(size_, own_size_);
+  bool has_root_here_ = side_ != (turn_ % 2 == 0 ? Side::left : Side::right);
+  bool faces_root_ = side_ == Side::only || !has_root_here_;
+  int root_ = (side_ == Side::only ? turn_ : turn_ / 2) % (faces_root_ ? size_ : own_size_);
+  bool is_root_ = has_root_here_ && rank_ == root_;
+  int root_argument_ = faces_root_ ? root_ : (is_root_ ? MPI_ROOT : MPI_PROC_NULL);
   sim::Dice dice_{seed_};
-  sim::Dice own_dice_{~seed_ * 1000 + rank_};
+  sim::Dice own_dice_{~seed_ * 1000 + self_};
   bool is_plain_ = dice_.percent(50);
-  bool is_in_place_ = dice_.percent(35);
+  bool is_in_place_ = dice_.percent(35) && side_ == Side::only;
   bool varies_ = dice_.percent(50);
   int unit_ = is_plain_ ? 1 : dice_.one_of({1, 3});
   int total_ = roll_total();
@@ -282,30 +334,39 @@ class Collectives : public Ranks {
   }
 
   // Each round plays every collective once, in a new order and with the next root.
-  void play(MPI_Comm comm, int first_round, int count) const {
-    auto collectives = std::to_array<Collective>({{"barrier", &Step::barrier},
-                                                  {"broadcast", &Step::broadcast},
-                                                  {"gather", &Step::gather},
-                                                  {"scatter", &Step::scatter},
-                                                  {"all_gather", &Step::all_gather},
-                                                  {"all_to_all", &Step::all_to_all},
-                                                  {"reduce", &Step::reduce},
-                                                  {"all_reduce", &Step::all_reduce},
-                                                  {"scan", &Step::scan},
-                                                  {"exclusive_scan", &Step::exclusive_scan},
-                                                  {"reduce_scatter", &Step::reduce_scatter}});
-    for (int round = first_round; round < first_round + count; ++round) {
+  void play(MPI_Comm comm, int first_round, int count, Side side = Side::only) const {
+    std::vector<Collective> collectives{{"barrier", &Step::barrier},
+                                        {"broadcast", &Step::broadcast},
+                                        {"gather", &Step::gather},
+                                        {"scatter", &Step::scatter},
+                                        {"all_gather", &Step::all_gather},
+                                        {"all_to_all", &Step::all_to_all},
+                                        {"reduce", &Step::reduce},
+                                        {"all_reduce", &Step::all_reduce},
+                                        {"reduce_scatter", &Step::reduce_scatter}};
+    if (side == Side::only) {
+      collectives.insert(collectives.end(),
+                         {{"scan", &Step::scan}, {"exclusive_scan", &Step::exclusive_scan}});
+    }
+    for (int round = first_round; round < first_round + count && !HasFailure(); ++round) {
       sim::Dice(round).shuffle(collectives);
-      for (std::uint64_t seed = (size * 10'000 + round) * collectives.size();
-           const auto& [name, call] : collectives) {
-        Step step(comm, seed++, round % size_of(comm), user_sum, composition);
-        SCOPED_TRACE(name + (", " + step.describe()));
-        (step.*call)();
-        if (HasFailure()) return;
-      }
+      const std::function<void(std::size_t)> play_from = [&](std::size_t index) {
+        if (index == collectives.size() || HasFailure()) return;
+        Step step(comm, side, (size * 10'000 + round) * collectives.size() + index, round, user_sum,
+                  composition);
+        if (overlaps) step.overlap_with([&] { play_from(index + 1); });
+        {
+          SCOPED_TRACE(collectives[index].name + (", " + step.describe()));
+          (step.*collectives[index].play)();
+        }
+        if (!overlaps) play_from(index + 1);
+      };
+      play_from(0);
     }
   }
 
+  // Whether each call takes any form, and is completed only after the rest of its round.
+  bool overlaps = false;
   const int rounds = 16 + 160 / size;
   OwnedOp user_sum;
   OwnedOp composition;
@@ -322,6 +383,26 @@ TEST_F(Collectives, AgreeWithTheModelOnShortLivedParts) {
     sim::Dice dice(round * size + rank);
     const int color = static_cast<int>(dice.below(1 + round % 3));
     play(split(world, color, static_cast<int>(dice.below(100))), round, 1);
+  }
+}
+
+TEST_F(Collectives, AgreeWithTheModelWhenAllFormsOverlap) {
+  overlaps = true;
+  play(duplicate(world), 3000, rounds / 2);
+}
+
+using CollectivesOfAPair = Collectives;
+
+TEST_F(CollectivesOfAPair, AgreeWithTheModelBetweenTwoGroups) {
+  for (const int on_left : {1, size / 2}) {
+    // The groups' ranks alternate in the job, so that both span its hosts.
+    const bool is_left = rank % 2 == 1 && rank / 2 < on_left;
+    OwnedComm both;
+    MPI_Intercomm_create(split(world, is_left ? 0 : 1, 0), 0, world, is_left ? 0 : 1, 0, both.out());
+    overlaps = on_left == 1;
+    play(both, 4000 + 100 * on_left, 4, is_left ? Side::left : Side::right);
+    overlaps = !overlaps;
+    play(both, 6000 + 100 * on_left, 4, is_left ? Side::left : Side::right);
   }
 }
 

@@ -1,3 +1,5 @@
+#include <sched.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -9,6 +11,36 @@ namespace weft::test {
 namespace {
 
 using List = std::vector<int>;
+
+// While it lives, the process may use only one of its CPUs.
+class BoundToOneCpu {
+ public:
+  explicit BoundToOneCpu(int turn) {
+    ::sched_getaffinity(0, sizeof before_, &before_);
+    for (int left = turn % CPU_COUNT(&before_); left >= 0;) {
+      ++cpu_;
+      if (CPU_ISSET(cpu_, &before_)) --left;
+    }
+    cpu_set_t one{};
+    CPU_SET(cpu_, &one);
+    ::sched_setaffinity(0, sizeof one, &one);
+  }
+  BoundToOneCpu(const BoundToOneCpu&) = delete;
+  BoundToOneCpu& operator=(const BoundToOneCpu&) = delete;
+  ~BoundToOneCpu() { ::sched_setaffinity(0, sizeof before_, &before_); }
+
+  // It is collective.
+  [[nodiscard]] List sharers_among(List ranks) const {
+    List cpus(size_of(MPI_COMM_WORLD));
+    MPI_Allgather(&cpu_, 1, MPI_INT, cpus.data(), 1, MPI_INT, MPI_COMM_WORLD);
+    std::erase_if(ranks, [&](int other) { return cpus[other] != cpu_; });
+    return ranks;
+  }
+
+ private:
+  cpu_set_t before_{};
+  int cpu_ = -1;
+};
 
 int compare(MPI_Comm first, MPI_Comm second) {
   int result = -1;
@@ -115,11 +147,11 @@ TEST_F(Communicators, SplitByTypeJoinsTheRanksThatShareMemory) {
 }
 
 #if MPI_VERSION >= 5
-TEST_F(Communicators, SplitByHardwareKnowsOnlyTheHost) {
-  const auto members_by = [&](int type, const char* resource) {
+TEST_F(Communicators, SplitByHardwareFollowsWhereRanksAreBound) {
+  const auto members_by = [&](int type, const char* resource, const char* key = "mpi_hw_resource_type") {
     OwnedInfo info;
     MPI_Info_create(info.out());
-    MPI_Info_set(info, "mpi_hw_resource_type", resource);
+    MPI_Info_set(info, key, resource);
     OwnedComm part;
     MPI_Comm_split_type(world, type, 0, info, part.out());
     return part == MPI_COMM_NULL ? List() : members_of(part);
@@ -127,10 +159,73 @@ TEST_F(Communicators, SplitByHardwareKnowsOnlyTheHost) {
   const List neighbours = members_by(MPI_COMM_TYPE_SHARED, "ignored");
   EXPECT_EQ(members_by(MPI_COMM_TYPE_HW_GUIDED, "mpi_shared_memory"), neighbours);
   EXPECT_EQ(members_by(MPI_COMM_TYPE_RESOURCE_GUIDED, "loom"), List());
-  EXPECT_EQ(members_by(MPI_COMM_TYPE_HW_UNGUIDED, "ignored"),
-            std::ssize(neighbours) < size ? neighbours : List());
+  EXPECT_EQ(members_by(MPI_COMM_TYPE_RESOURCE_GUIDED, "mpi://SELF", "mpi_pset_name"), List{rank});
+  EXPECT_EQ(members_by(MPI_COMM_TYPE_RESOURCE_GUIDED, "mpi://WORLD", "mpi_pset_name"), members_of(world));
+
+  const BoundToOneCpu bound(rank);
+  const List sharers = bound.sharers_among(neighbours);
+  EXPECT_EQ(members_by(MPI_COMM_TYPE_HW_GUIDED, "hwloc://PU"), sharers);
+  EXPECT_TRUE(std::ranges::includes(members_by(MPI_COMM_TYPE_HW_GUIDED, "core"), sharers));
+  EXPECT_TRUE(std::ranges::includes(members_by(MPI_COMM_TYPE_HW_GUIDED, "hwloc://NUMANode"), sharers));
+  const List part = members_by(MPI_COMM_TYPE_HW_UNGUIDED, "ignored");
+  if (std::ssize(neighbours) < size) {
+    EXPECT_EQ(part, neighbours);
+  } else if (sharers == neighbours) {
+    EXPECT_EQ(part, List());
+  } else {
+    EXPECT_TRUE(std::ranges::includes(part, sharers) && std::ssize(part) < size);
+  }
 }
 #endif
+
+TEST_F(Communicators, SplitByOpenMpisOwnTypesOnlyInItsAbi) {
+  constexpr int hardware_thread = 1;
+  constexpr int host = 9;
+  constexpr int cluster = 11;
+  const ReturnErrors returning;
+  const auto members_by = [&](int type) {
+    OwnedComm part;
+    return MPI_Comm_split_type(world, type, 0, MPI_INFO_NULL, part.out()) == MPI_SUCCESS ? members_of(part)
+                                                                                         : List();
+  };
+  if (MPI_COMM_TYPE_SHARED != 0) {
+    EXPECT_EQ(members_by(cluster), List());
+    return;
+  }
+  const List neighbours = members_by(MPI_COMM_TYPE_SHARED);
+  EXPECT_EQ(members_by(host), neighbours);
+  EXPECT_EQ(members_by(cluster), members_of(world));
+  const BoundToOneCpu bound(rank);
+  EXPECT_EQ(members_by(hardware_thread), bound.sharers_among(neighbours));
+}
+
+TEST_F(Communicators, AreMadeFromAGroupAlone) {
+  const List ours = falling_ranks(2, rank % 2);
+  OwnedComm comm;
+  MPI_Comm_create_from_group(group_with(ours), "weft", MPI_INFO_NULL, MPI_ERRORS_RETURN, comm.out());
+  EXPECT_EQ(members_of(comm), ours);
+  EXPECT_TRUE(failed_with(MPI_Send(&rank, 1, MPI_INT, size, 0, comm), MPI_ERR_RANK));
+}
+
+TEST_F(Communicators, AHundredThousandLiveAtOnceAndKeepTheirMessagesApart) {
+  constexpr int many = 100'000;
+  constexpr int stride = 997;
+  std::vector<OwnedComm> comms(many);
+  for (int at = 0; at < many; ++at) {
+    const MPI_Comm parent = at == 0 ? world : comms[at / 2].get();
+    MPI_Request request = MPI_REQUEST_NULL;
+    at % stride == 1 ? MPI_Comm_dup(parent, comms[at].out())
+                     : MPI_Comm_idup(parent, comms[at].out(), &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  for (int at = 0; at < many; at += stride) MPI_Send(&at, 1, MPI_INT, next, 0, comms[at]);
+  for (int at = (many - 1) / stride * stride; at >= 0; at -= stride) {
+    int received = -1;
+    MPI_Recv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comms[at], MPI_STATUS_IGNORE);
+    EXPECT_EQ(received, at);
+  }
+  EXPECT_EQ(members_of(comms.back()), members_of(world));
+}
 
 TEST_F(Communicators, CreateTakesDisjointGroups) {
   const List ours = rank % 3 == 2 ? List() : falling_ranks(3, rank % 3);
