@@ -84,6 +84,28 @@ constexpr auto class_texts = std::to_array<ClassText>({
 });
 static_assert(class_texts.size() == static_cast<std::size_t>(ErrorClass::abi) + 1);
 
+constexpr int first_tool_code = 1001;
+constexpr auto tool_texts = std::to_array<ClassText>({
+    {"MPI_T_ERR_CANNOT_INIT", "the tool interface cannot start"},
+    {"MPI_T_ERR_NOT_ACCESSIBLE", "that is not accessible now"},
+    {"MPI_T_ERR_NOT_INITIALIZED", "the tool interface is not initialized"},
+    {"MPI_T_ERR_NOT_SUPPORTED", "the tool interface does not support that"},
+    {"MPI_T_ERR_MEMORY", "out of memory"},
+    {"MPI_T_ERR_INVALID", "invalid argument or value"},
+    {"MPI_T_ERR_INVALID_INDEX", "invalid index"},
+    {"MPI_T_ERR_INVALID_ITEM", "invalid item of an enumeration"},
+    {"MPI_T_ERR_INVALID_SESSION", "invalid session of performance variables"},
+    {"MPI_T_ERR_INVALID_HANDLE", "invalid handle"},
+    {"MPI_T_ERR_INVALID_NAME", "nothing has that name"},
+    {"MPI_T_ERR_OUT_OF_HANDLES", "out of handles"},
+    {"MPI_T_ERR_OUT_OF_SESSIONS", "out of sessions"},
+    {"MPI_T_ERR_CVAR_SET_NOT_NOW", "the variable cannot be set once MPI has started"},
+    {"MPI_T_ERR_CVAR_SET_NEVER", "the variable can never be set"},
+    {"MPI_T_ERR_PVAR_NO_WRITE", "the variable is read-only"},
+    {"MPI_T_ERR_PVAR_NO_STARTSTOP", "the variable cannot be started or stopped"},
+    {"MPI_T_ERR_PVAR_NO_ATOMIC", "the variable cannot be read and reset at once"},
+});
+
 constexpr int last_code = static_cast<int>(ErrorClass::last_code);
 constexpr ClassText last_code_text{"MPI_ERR_LASTCODE", "the last predefined error code"};
 constexpr std::size_t longest_text = 511;
@@ -91,6 +113,8 @@ constexpr std::size_t longest_text = 511;
 // Null unless the class is predefined.
 const ClassText* text_of(int code) noexcept {
   if (code == last_code) return &last_code_text;
+  if (code >= first_tool_code && code - first_tool_code < std::ssize(tool_texts))
+    return &tool_texts[code - first_tool_code];
   return code >= 0 && code < std::ssize(class_texts) ? &class_texts[code] : nullptr;
 }
 

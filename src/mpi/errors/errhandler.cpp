@@ -7,6 +7,7 @@
 #include "mpi/communicator/comm.hpp"
 #include "mpi/environment/process.hpp"
 #include "mpi/errors/codes.hpp"
+#include "mpi/tool/events.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -48,6 +49,8 @@ void Errhandler::invoke(const Object& subject, const Problem& problem, std::stri
 
 int handle_problem(const Problem& problem, std::string_view call, const Object* subject) {
   remember_problem(problem, call);
+  tool::publish(tool::Event::error_raised,
+                std::array{static_cast<int>(problem.error_class), problem.ended_rank});
   Ref<const ErrorSubject> due(as_subject(subject));
   if (!due) due = Ref(as_subject(problem.subject.get()));
   if (!due) {

@@ -74,4 +74,11 @@ Ref<Info> Info::describe_environment(std::span<const char* const> arguments) {
   return info;
 }
 
+// A key is a level of hardware that MPI_Comm_split_type knows, and says whether we are within one such part.
+Ref<Info> Info::describe_hardware() {
+  auto info = make_ref<Info>();
+  info->set("hwloc://Machine", "true");
+  return info;
+}
+
 }  // namespace weft::mpi

@@ -1,1 +1,2 @@
-target_sources(weft_mpi PRIVATE buffered_send.cpp completion.cpp messages.cpp request.cpp transfer.cpp)
+target_sources(weft_mpi PRIVATE buffered_send.cpp completion.cpp generalized.cpp lookup.cpp messages.cpp
+                                partitioned.cpp probing.cpp request.cpp swap.cpp transfer.cpp)

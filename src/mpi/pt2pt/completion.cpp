@@ -3,43 +3,12 @@
 #include <fmt/core.h>
 
 #include "mpi/pt2pt/buffered_send.hpp"
-#include "mpi/pt2pt/request.hpp"
+#include "mpi/pt2pt/lookup.hpp"
 
 namespace weft::mpi {
 namespace {
 
 using fabric::Entry;
-
-std::string name_of(const RequestList& list, std::size_t index) {
-  return list.size() == 1 ? "request" : element_name("array_of_requests", index);
-}
-
-[[noreturn, gnu::cold]] void reject_request(const RequestList& list, std::size_t index,
-                                            const char* objection) {
-  reject(ErrorClass::request, name_of(list, index),
-         list[index] == list.null() ? "MPI_REQUEST_NULL" : fmt::format("{:#x}", list[index]), objection);
-}
-
-// Null for MPI_REQUEST_NULL.
-[[gnu::always_inline]] inline Request* request_at(const RequestList& list, std::size_t index) {
-  const std::uint64_t bits = list[index];
-  Request* request = request_table.find(bits);
-  if (request == nullptr && bits != list.null()) [[unlikely]] {
-    reject_request(list, index, "that is no request, or one that has been completed or freed");
-  }
-  return request;
-}
-
-[[gnu::always_inline]] inline Request* active_at(const RequestList& list, std::size_t index) {
-  Request* request = request_at(list, index);
-  return request != nullptr && request->is_active ? request : nullptr;
-}
-
-Request& required_at(const RequestList& list, std::size_t index) {
-  Request* request = request_at(list, index);
-  if (request == nullptr) reject_request(list, index, "this call needs a request");
-  return *request;
-}
 
 inline void retire(Request& request, const RequestList& list, std::size_t index) noexcept {
   if (request.is_persistent) {
@@ -50,31 +19,44 @@ inline void retire(Request& request, const RequestList& list, std::size_t index)
   }
 }
 
+// Returns the request's failure, if it has one.
+[[gnu::cold]] std::optional<Problem> settle(Entry& entry, Request& request, Then then) {
+  return request.settle(entry, then == Then::retire) ? std::optional(request.problem()) : std::nullopt;
+}
+
+[[gnu::cold]] void finish_slowly(Entry& entry, Request& request, const RequestList& list, std::size_t index,
+                                 StatusOut status, Then then) {
+  std::optional<Problem> failure = settle(entry, request, then);
+  status.set(request.status());
+  if (then == Then::retire) retire(request, list, index);
+  if (failure) throw std::move(*failure);
+}
+
 // For the calls that complete one request, and raise its error as their own.
-void finish(Request& request, const RequestList& list, std::size_t index, StatusOut status) {
-  if (status.is_wanted()) status.set(request.status());
-  if (request.has_failed()) [[unlikely]] {
-    Problem problem = request.problem();
-    retire(request, list, index);
-    throw std::move(problem);
+[[gnu::always_inline]] inline void finish(Entry& entry, Request& request, const RequestList& list,
+                                          std::size_t index, StatusOut status, Then then) {
+  if (!request.is_plain_success()) [[unlikely]] {
+    finish_slowly(entry, request, list, index, status, then);
+    return;
   }
-  retire(request, list, index);
+  if (status.is_wanted()) status.set(request.status());
+  if (then == Then::retire) retire(request, list, index);
 }
 
 // For the calls that complete many. Their statuses get errors only if there is one to report.
 class Harvest {
  public:
-  Harvest(const RequestList& list, StatusOut statuses) noexcept : list_(list), statuses_(statuses) {}
+  Harvest(Entry& entry, const RequestList& list, StatusOut statuses, Then then) noexcept
+      : entry_(entry), list_(list), statuses_(statuses), then_(then) {}
 
   // Each of these fills the next status. A null request is an inactive one.
   [[gnu::always_inline]] void take(Request* request, std::size_t index) {
-    if (statuses_.is_wanted()) statuses_.set(request != nullptr ? request->status() : Status{}, filled_);
-    if (request != nullptr && request->has_failed()) [[unlikely]] {
-      note_failure(*request, index);
-    } else if (first_failure_) [[unlikely]] {
+    if (first_failure_) [[unlikely]]
       statuses_.set_error(ErrorClass::success, filled_);
-    }
-    if (request != nullptr) retire(*request, list_, index);
+    if (request != nullptr && !request->is_plain_success()) [[unlikely]]
+      note_any_failure(*request, index);
+    if (statuses_.is_wanted()) statuses_.set(request != nullptr ? request->status() : Status{}, filled_);
+    if (request != nullptr && then_ == Then::retire) retire(*request, list_, index);
     ++filled_;
   }
   void leave_pending() noexcept { statuses_.set_error(ErrorClass::pending, filled_++); }
@@ -88,8 +70,10 @@ class Harvest {
   }
 
  private:
-  [[gnu::cold]] void note_failure(const Request& request, std::size_t index) {
-    Problem problem = request.problem();
+  [[gnu::cold]] void note_any_failure(Request& request, std::size_t index) {
+    std::optional<Problem> failure = settle(entry_, request, then_);
+    if (!failure) return;
+    Problem& problem = *failure;
     statuses_.set_error(problem.error_class, filled_);
     has_seen_death_ |= problem.ended_rank >= 0;
     if (first_failure_) return;
@@ -100,8 +84,10 @@ class Harvest {
     first_failure_ = std::move(problem);
   }
 
+  Entry& entry_;
   const RequestList& list_;
   StatusOut statuses_;
+  Then then_;
   std::size_t filled_ = 0;
   bool has_seen_death_ = false;
   std::optional<Problem> first_failure_;
@@ -153,19 +139,20 @@ void wait_for_any(Entry& entry, const RequestList& list) {
   });
 }
 
-void take_first_done(const RequestList& list, int& index, StatusOut status) {
+void take_first_done(Entry& entry, const RequestList& list, int& index, StatusOut status, Then then) {
   const Survey survey(list);
   if (survey.done == 0) {
     status.set({});
     return;
   }
   index = static_cast<int>(survey.first_done);
-  finish(*active_at(list, survey.first_done), list, survey.first_done, status);
+  finish(entry, *active_at(list, survey.first_done), list, survey.first_done, status, then);
 }
 
-void take_all_done(const RequestList& list, int& count, int* indices, StatusOut statuses) {
+void take_all_done(Entry& entry, const RequestList& list, int& count, int* indices, StatusOut statuses,
+                   Then then) {
   count = Survey(list).active == 0 ? undefined : 0;
-  Harvest harvest(list, statuses);
+  Harvest harvest(entry, list, statuses, then);
   for (std::size_t index = 0; index < list.size(); ++index) {
     Request* request = active_at(list, index);
     if (request == nullptr || !request->is_done()) continue;
@@ -198,7 +185,7 @@ void start_one(Entry& entry, Request& request) {
     start_activity(entry, request);
   } else if (fabric::Send& send = request.send; send.peer != fabric::no_peer) {
     if (request.role == Request::Role::buffered_send) {
-      send_buffered(entry, send);
+      send_buffered(entry, send, *request.comm);
     } else if (send.mode != fabric::SendMode::standard ||
                !engine().try_send(send.peer, send.envelope, send.data, fabric::Delivery::may_gather)) {
       engine().post(send);
@@ -213,26 +200,17 @@ void wait(const RequestList& request, StatusOut status) {
   Entry entry = engine().enter();
   if (Request* active = active_at(request, 0)) {
     engine().wait(entry, active->operation());
-    finish(*active, request, 0, status);
+    finish(entry, *active, request, 0, status, Then::retire);
   } else {
     status.set({});
   }
 }
 
-bool test(const RequestList& request, StatusOut status) {
+bool test(const RequestList& request, StatusOut status, Then then) {
   Entry entry = engine().enter();
   if (!poll(entry, [&] { return is_over(request); })) return false;
   int index = 0;
-  take_first_done(request, index, status);
-  return true;
-}
-
-bool peek(const RequestList& request, StatusOut status) {
-  Entry entry = engine().enter();
-  if (!poll(entry, [&] { return is_over(request); })) return false;
-  Request* active = active_at(request, 0);
-  status.set(active != nullptr ? active->status() : Status{});
-  if (active != nullptr && active->has_failed()) throw active->problem();
+  take_first_done(entry, request, index, status, then);
   return true;
 }
 
@@ -241,7 +219,7 @@ void wait_all(const RequestList& requests, StatusOut statuses) {
   Entry entry = engine().enter();
   engine().flush();
   for (std::size_t index = 0; index < list.size(); ++index) std::ignore = request_at(list, index);
-  Harvest harvest(list, statuses);
+  Harvest harvest(entry, list, statuses, Then::retire);
   for (std::size_t index = 0; index < list.size(); ++index) {
     Request* request = active_at(list, index);
     if (request != nullptr && !request->is_done()) {
@@ -256,14 +234,14 @@ void wait_all(const RequestList& requests, StatusOut statuses) {
   harvest.raise_any_failure();
 }
 
-bool test_all(const RequestList& requests, StatusOut statuses) {
+bool test_all(const RequestList& requests, StatusOut statuses, Then then) {
   Entry entry = engine().enter();
   const auto all_are_done = [&] {
     const Survey survey(requests);
     return survey.done == survey.active;
   };
   if (!poll(entry, all_are_done)) return false;
-  Harvest harvest(requests, statuses);
+  Harvest harvest(entry, requests, statuses, then);
   for (std::size_t index = 0; index < requests.size(); ++index)
     harvest.take(active_at(requests, index), index);
   harvest.raise_any_failure();
@@ -274,28 +252,28 @@ void wait_any(const RequestList& requests, int& index, StatusOut status) {
   index = undefined;
   Entry entry = engine().enter();
   wait_for_any(entry, requests);
-  take_first_done(requests, index, status);
+  take_first_done(entry, requests, index, status, Then::retire);
 }
 
-void test_any(const RequestList& requests, int& index, int& flag, StatusOut status) {
+void test_any(const RequestList& requests, int& index, int& flag, StatusOut status, Then then) {
   index = undefined;
   Entry entry = engine().enter();
   flag = poll(entry, [&] { return Survey(requests).ends_wait_for_any(); }) ? 1 : 0;
-  if (flag != 0) take_first_done(requests, index, status);
+  if (flag != 0) take_first_done(entry, requests, index, status, then);
 }
 
 void wait_some(const RequestList& requests, int& count, int* indices, StatusOut statuses) {
   Entry entry = engine().enter();
   engine().progress(entry);  // Or a request that is always done would starve the others.
   wait_for_any(entry, requests);
-  take_all_done(requests, count, indices, statuses);
+  take_all_done(entry, requests, count, indices, statuses, Then::retire);
 }
 
-void test_some(const RequestList& requests, int& count, int* indices, StatusOut statuses) {
+void test_some(const RequestList& requests, int& count, int* indices, StatusOut statuses, Then then) {
   count = 0;
   Entry entry = engine().enter();
   if (poll(entry, [&] { return Survey(requests).ends_wait_for_any(); })) {
-    take_all_done(requests, count, indices, statuses);
+    take_all_done(entry, requests, count, indices, statuses, then);
   }
 }
 

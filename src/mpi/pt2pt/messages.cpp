@@ -18,13 +18,14 @@ fabric::SendMode fabric_mode(SendMode mode) noexcept {
     throw problem_with(operation);
 }
 
-[[gnu::noinline]] void send_slowly(Entry& entry, const Data& data, const Destination& to, SendMode mode) {
+[[gnu::noinline]] void send_slowly(Entry& entry, const Data& data, const Destination& to, Comm& comm,
+                                   SendMode mode) {
   fabric::Send send;
   to.address(send);
   send.data = data.buffer();
   send.mode = fabric_mode(mode);
   if (mode == SendMode::buffered) {
-    send_buffered(entry, send);
+    send_buffered(entry, send, comm);
     return;
   }
   const Ref<const Datatype> kept(*data.type);  // Another thread may free it while we wait.
@@ -43,7 +44,7 @@ Request& make_send(const Data& data, const Destination& to, Comm& comm, SendMode
 [[gnu::noinline]] Handle start_send_slowly(Entry& entry, const Data& data, const Destination& to, Comm& comm,
                                            SendMode mode) {
   if (mode == SendMode::buffered) {
-    send_slowly(entry, data, to, mode);
+    send_slowly(entry, data, to, comm, mode);
     return RequestTable::sent;
   }
   Request& request = make_send(data, to, comm, mode);
@@ -80,16 +81,6 @@ void exchange(const fabric::Buffer& outgoing, const Destination& to, const Data&
   check(send);
 }
 
-// Raises if the message can no longer come.
-std::optional<Status> look_for(const Origin& from) {
-  if (from.peer == fabric::no_peer) return status_from_nobody;
-  if (const auto message = engine().probe(from.pattern)) return status_of(*message);
-  if (const fabric::PeerId ended = engine().ended_among(from.peer); ended != fabric::no_peer) {
-    throw problem_with(ended);
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 void send(const Data& data, int dest, int tag, Comm& comm, SendMode mode) {
@@ -97,7 +88,7 @@ void send(const Data& data, int dest, int tag, Comm& comm, SendMode mode) {
   if (to.peer == fabric::no_peer) return;
   Entry entry = engine().enter();
   if (mode != SendMode::standard || !engine().try_send(to.peer, to.envelope, data.buffer(), Delivery::now)) {
-    send_slowly(entry, data, to, mode);
+    send_slowly(entry, data, to, comm, mode);
   }
 }
 
@@ -139,12 +130,8 @@ void receive(const Data& data, int source, int tag, Comm& comm, StatusOut status
 
 Handle start_receive(const Data& data, int source, int tag, Comm& comm) {
   const Origin from(source, tag, comm);
-  if (from.peer == fabric::no_peer) return RequestTable::from_nobody;
   const Entry entry = engine().enter();
-  Request& request = request_table.make_receive(data, comm);
-  from.address(request.receive);
-  engine().post(request.receive);
-  return request.handle;
+  return post_receive(data, from, comm);
 }
 
 Handle prepare_receive(const Data& data, int source, int tag, Comm& comm) {
@@ -170,30 +157,6 @@ void send_receive_replace(const Data& data, int dest, int send_tag, int source, 
   const auto original = std::make_unique_for_overwrite<std::byte[]>(data.size());
   if (to.peer != fabric::no_peer) data.buffer().read(0, {original.get(), data.size()});
   exchange(fabric::Buffer::of(original.get(), data.size()), to, data, from, status);
-}
-
-void probe(int source, int tag, Comm& comm, StatusOut status) {
-  const Origin from(source, tag, comm);
-  Entry entry = engine().enter();
-  if (from.peer != fabric::no_peer) {
-    engine().wait(entry, [&] {
-      return engine().probe(from.pattern) || engine().ended_among(from.peer) != fabric::no_peer;
-    });
-  }
-  status.set(look_for(from).value_or(Status{}));
-}
-
-bool try_probe(int source, int tag, Comm& comm, StatusOut status) {
-  const Origin from(source, tag, comm);
-  Entry entry = engine().enter();
-  const bool was_active = engine().progress(entry);
-  const std::optional<Status> found = look_for(from);
-  if (found) {
-    status.set(*found);
-  } else if (!was_active) {
-    engine().pause(entry);
-  }
-  return found.has_value();
 }
 
 }  // namespace weft::mpi

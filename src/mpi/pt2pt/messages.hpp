@@ -5,7 +5,7 @@
 #include "mpi/datatype/data.hpp"
 #include "mpi/pt2pt/status.hpp"
 
-// Sending, receiving and probing. These check ranks and tags, and a returned Handle is a request's.
+// Sending and receiving. These check ranks and tags, and a returned Handle is a request's.
 namespace weft::mpi {
 
 /// A ready send is a standard one.
@@ -23,8 +23,8 @@ void send_receive(const Data& outgoing, int dest, int send_tag, const Data& inco
                   int receive_tag, Comm& comm, StatusOut status);
 void send_receive_replace(const Data& data, int dest, int send_tag, int source, int receive_tag, Comm& comm,
                           StatusOut status);
-
-void probe(int source, int tag, Comm& comm, StatusOut status);
-[[nodiscard]] bool try_probe(int source, int tag, Comm& comm, StatusOut status);
+/// To replace a buffer's contents, pass the same object as `outgoing` and `incoming`.
+[[nodiscard]] Handle start_send_receive(const Data& outgoing, int dest, int send_tag, const Data& incoming,
+                                        int source, int receive_tag, Comm& comm);
 
 }  // namespace weft::mpi

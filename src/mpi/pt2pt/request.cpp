@@ -5,11 +5,23 @@
 
 namespace weft::mpi {
 
+namespace {
+
+constexpr Errc unsettled = Errc::try_again;
+
+}  // namespace
+
 constinit RequestTable request_table;
 
 void Activity::finish(Ending ending) noexcept {
-  const Errc otherwise = ending == Ending::failure ? Errc::invalid : Errc::try_again;
+  const Errc otherwise = ending == Ending::failure ? Errc::invalid : unsettled;
   engine().complete(*operation_, ending == Ending::success ? Errc::ok : otherwise);
+}
+
+bool Request::settle(fabric::Entry& entry, bool is_last) {
+  const Errc outcome = operation().outcome;
+  return role == Role::activity && outcome == unsettled ? !activity->settle(entry, is_last)
+                                                        : is_failure(outcome);
 }
 
 Problem Request::problem() const {
@@ -52,11 +64,11 @@ void RequestTable::abandon(Request& request) noexcept {
     return;
   }
   request.is_active = request.is_persistent = false;
-  if (request.role == Request::Role::send) ++abandoned_sends_;
+  if (request.role == Request::Role::send) count_abandoned_sends(1);
   request.operation().on_done = [](fabric::Operation& operation) {
     const fabric::Entry entry = engine().enter();
     auto& abandoned = reinterpret_cast<Request&>(operation);
-    if (abandoned.role == Request::Role::send) --request_table.abandoned_sends_;
+    if (abandoned.role == Request::Role::send) request_table.count_abandoned_sends(-1);
     request_table.recycle(abandoned);
   };
 }

@@ -26,10 +26,10 @@ struct Request : Pinned {
     return role == Role::receive ? static_cast<fabric::Operation&>(receive) : send;
   }
   [[nodiscard]] bool is_done() noexcept { return operation().is_done(); }
-  /// Once done.
-  [[nodiscard]] bool has_failed() noexcept {
-    return operation().outcome != Errc::ok && operation().outcome != Errc::cancelled;
-  }
+  /// Once done. If not, it has failed or was cancelled, or its activity is unsettled.
+  [[nodiscard]] bool is_plain_success() noexcept { return operation().outcome == Errc::ok; }
+  /// Once done, and before status() or problem(). Returns whether it has failed. See Activity::settle().
+  [[nodiscard]] bool settle(fabric::Entry& entry, bool is_last);
   [[nodiscard]] Status status() const noexcept;
   [[nodiscard]] Problem problem() const;
 
@@ -75,11 +75,13 @@ class RequestTable : Pinned {
 
   /// Null unless `bits` is the handle of a request that the program holds.
   [[nodiscard]] Request* find(std::uint64_t bits) const noexcept {
-    const std::uint32_t index = index_in(bits);
-    if (!is_handle_of(Kind::request, bits) || index >= size_) [[unlikely]]
-      return nullptr;
-    Request& request = slabs_[index / slab_size][index % slab_size];
-    return request.is_active || request.is_persistent ? &request : nullptr;
+    Request* request = slot_of(bits);
+    return request != nullptr && (request->is_active || request->is_persistent) ? request : nullptr;
+  }
+  /// Null unless it is a request with an activity, which may be one that the program has let go of.
+  [[nodiscard]] Activity* find_activity(std::uint64_t bits) const noexcept {
+    const Request* request = slot_of(bits);
+    return request != nullptr ? request->activity.get() : nullptr;
   }
 
   /// Its operation is done.
@@ -100,9 +102,17 @@ class RequestTable : Pinned {
   [[nodiscard]] bool has_abandoned_sends() const noexcept { return abandoned_sends_ != 0; }
   /// The same for the sends and receives on one communicator. It looks at every request.
   [[nodiscard]] bool has_abandoned_on(const Comm& comm) const noexcept;
+  void count_abandoned_sends(int more) noexcept { abandoned_sends_ += more; }
 
  private:
   static constexpr std::uint32_t slab_size = 128;
+
+  [[nodiscard]] Request* slot_of(std::uint64_t bits) const noexcept {
+    const std::uint32_t index = index_in(bits);
+    if (!is_handle_of(Kind::request, bits) || index >= size_) [[unlikely]]
+      return nullptr;
+    return &slabs_[index / slab_size][index % slab_size];
+  }
 
   Request& make(Request::Role role, const Data& data, Comm& comm) {
     if (unused_ == nullptr) [[unlikely]]
@@ -119,11 +129,21 @@ class RequestTable : Pinned {
   // Never freed: the helper thread may be completing a request while the process exits.
   Request** slabs_ = nullptr;
   std::uint32_t size_ = 0;
-  std::uint32_t abandoned_sends_ = 0;
+  int abandoned_sends_ = 0;
   Request* unused_ = nullptr;
 };
 
 [[gnu::visibility("hidden")]] extern constinit RequestTable request_table;
+
+/// With the engine held.
+[[nodiscard, gnu::always_inline]] inline Handle post_receive(const Data& data, const Origin& from,
+                                                             Comm& comm) {
+  if (from.peer == fabric::no_peer) return RequestTable::from_nobody;
+  Request& request = request_table.make_receive(data, comm);
+  from.address(request.receive);
+  engine().post(request.receive);
+  return request.handle;
+}
 
 inline Status Request::status() const noexcept {
   if (role == Role::receive)

@@ -75,6 +75,10 @@ inline constexpr Status status_from_nobody{.source = proc_null};
   return status;
 }
 
+[[nodiscard]] constexpr bool is_failure(Errc outcome) noexcept {
+  return outcome != Errc::ok && outcome != Errc::cancelled;
+}
+
 // These need the engine held. The operations are done, and neither `ok` nor `cancelled`.
 [[nodiscard]] Problem problem_with(fabric::PeerId ended);
 [[nodiscard]] Problem problem_with(const fabric::Send& send);

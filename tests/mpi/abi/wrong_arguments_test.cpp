@@ -171,7 +171,7 @@ TEST_F(WrongArguments, AnUnsupportedCallSaysSo) {
   EXPECT_REFUSED(MPI_Comm_join(-1, OwnedComm().out()), MPI_ERR_UNSUPPORTED_OPERATION, "MPI_Comm_join: ");
   // The tool interface calls no error handler.
   MPI_Comm_set_errhandler(world, MPI_ERRORS_ARE_FATAL);
-  EXPECT_EQ(MPI_T_cvar_get_num(&value), MPI_ERR_UNSUPPORTED_OPERATION);
+  EXPECT_EQ(MPI_T_cvar_get_num(&value), MPI_T_ERR_NOT_INITIALIZED);
 }
 
 struct Thrown {

@@ -58,6 +58,12 @@ struct Share : Data {
   return forgives_aliases && !receive.is_absent() && send.base == receive.base ? in_place : send;
 }
 
+template <class Size>
+void give_back(const AttachedBuffer& buffer, void*& address, Size& size) {
+  address = buffer.address;
+  size = buffer.size;
+}
+
 namespace from {
 
 template <class Void, std::integral N>
@@ -117,10 +123,7 @@ template <class Void, class N>
 
 template <class N>
 [[nodiscard]] AttachedBuffer attached_buffer(Given<void*> buffer, Given<N> size) {
-  if (buffer.value == MPI_BUFFER_AUTOMATIC) {
-    raise(ErrorClass::unsupported_operation,
-          "buffer is MPI_BUFFER_AUTOMATIC, but Weft does not provide that");
-  }
+  if (buffer.value == MPI_BUFFER_AUTOMATIC) return {buffer.value, 0, true};
   return {buffer.value, std::ssize(packed(buffer, size))};
 }
 

@@ -8,6 +8,7 @@
 #include "mpi/abi/entry/numbering.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/io/file.hpp"
+#include "mpi/tool/interface.hpp"
 
 namespace weft::mpi::abi {
 namespace {
@@ -19,7 +20,7 @@ const Object* object_of(Subject subject) {
 }
 
 int report(const Problem& problem, CallId call, Subject subject) {
-  if (!subject.has_handler) return our_error(static_cast<int>(problem.error_class));
+  if (!subject.has_handler) return our_error(tool::code_for(problem.error_class));
   const std::string_view name = &call_names[static_cast<std::size_t>(call) - 1];
   // Outside MPI_Init and MPI_Finalize no communicator exists, so none has a say.
   const bool asks_subject = !problem.subject && process.phase == Phase::running;

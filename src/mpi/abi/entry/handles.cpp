@@ -7,6 +7,7 @@
 #include "mpi/common/problem.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/info/info.hpp"
+#include "mpi/pt2pt/probing.hpp"
 
 namespace weft::mpi::abi {
 namespace {
@@ -56,6 +57,8 @@ const Object* predefined_object(Kind kind, int number) {
       return &Datatype::predefined(static_cast<TypeId>(number));
     case Kind::op:
       return &Op::predefined(static_cast<OpId>(number));
+    case Kind::message:
+      return &Message::from_nobody();
     case Kind::errhandler:
       return &Errhandler::predefined(static_cast<Errhandler::Predefined>(number));
     case Kind::info:

@@ -77,6 +77,11 @@ namespace from {
   return {array(first, count).data(), static_cast<std::size_t>(count), MPI_REQUEST_NULL};
 }
 
+/// For the calls that change no handle.
+[[nodiscard]] inline RequestList kept_requests(Given<const MPI_Request*> first, int count) {
+  return requests({const_cast<MPI_Request*>(first.value), first.name}, count);
+}
+
 [[nodiscard]] inline StatusOut status_result(Given<MPI_Status*> first, int count = 1) {
   if (first.value == MPI_STATUS_IGNORE) return {};
   return {array(first, count).data(), status_format};
