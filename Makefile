@@ -7,7 +7,7 @@ JOBS ?= $(shell nproc)
 
 configure = cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test install bench bench-peers lint clean help
+.PHONY: all run test conformance install bench bench-peers lint clean help
 .NOTPARALLEL:
 
 all: ## Install missing packages and build Weft, into BUILD/stage
@@ -23,6 +23,10 @@ test: ## Build and run the tests (CTEST_FLAGS='-R name' picks some)
 	@$(configure) -DWEFT_TESTS=ON
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+conformance: all ## Score Weft on MPICH's test suite (CONFORMANCE_FLAGS=--help lists the filters)
+	@scripts/install-packages.sh conformance
+	@scripts/conformance/score.py --build $(BUILD) $(CONFORMANCE_FLAGS)
 
 install: all ## Copy Weft to PREFIX, under DESTDIR if that is set; the copy can be moved
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"

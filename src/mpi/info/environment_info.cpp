@@ -7,6 +7,7 @@
 #include <climits>
 #include <fstream>
 
+#include "base/text.hpp"
 #include "mpi/communicator/comm.hpp"
 #include "mpi/environment/process.hpp"
 #include "mpi/environment/queries.hpp"
@@ -70,14 +71,8 @@ Info& Info::environment() {
 Ref<Info> Info::describe_environment(std::span<const char* const> arguments) {
   auto info = make_ref<Info>();
   describe_process(*info, arguments.empty() ? command_line() : Words(arguments.begin(), arguments.end()));
-  if (is_job_known()) describe_job(*info);
-  return info;
-}
-
-// A key is a level of hardware that MPI_Comm_split_type knows, and says whether we are within one such part.
-Ref<Info> Info::describe_hardware() {
-  auto info = make_ref<Info>();
-  info->set("hwloc://Machine", "true");
+  // It is the same in every phase, so it tells only what was settled before the program ran.
+  set_if_known(*info, "maxprocs", look_up(environ, "WEFT_SIZE"));
   return info;
 }
 

@@ -29,8 +29,6 @@ class Info final : public Object {
   [[nodiscard]] static Info& environment();
   /// MPI_Info_create_env. With no `arguments`, it asks the kernel for them.
   [[nodiscard]] static Ref<Info> describe_environment(std::span<const char* const> arguments = {});
-  /// MPI_Get_hw_resource_info
-  [[nodiscard]] static Ref<Info> describe_hardware();
 
   explicit Info(int predefined = not_predefined) noexcept : Object(object_kind, predefined) {}
 

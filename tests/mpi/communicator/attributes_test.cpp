@@ -89,6 +89,19 @@ TEST_F(Attributes, FreeingDeletesTheNewestFirstEvenIfTheKeysWereFreed) {
   EXPECT_EQ(deleted, (Values{third, second, first}));
 }
 
+TEST_F(Attributes, AKeyMayBeFreedAgainUntilItsLastAttributeGoes) {
+  const ReturnErrors returning;
+  OwnedComm comm = duplicate(world);
+  const int key = make_key(MPI_COMM_NULL_COPY_FN);
+  keys.pop_back();
+  MPI_Comm_set_attr(comm, key, first);
+  for (int copy : {key, key}) EXPECT_EQ(MPI_Comm_free_keyval(&copy), MPI_SUCCESS);
+  MPI_Comm_free(comm.out());
+  EXPECT_EQ(deleted, Values{first});
+  int stale = key;
+  EXPECT_TRUE(failed_with(MPI_Comm_free_keyval(&stale), MPI_ERR_KEYVAL));
+}
+
 TEST_F(Attributes, AFailedCopyUndoesTheDuplicate) {
   const ReturnErrors returning;
   const OwnedComm comm = duplicate(world);

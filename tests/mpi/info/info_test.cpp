@@ -1,4 +1,5 @@
 #include <array>
+#include <map>
 
 #include "mpi/harness/harness.hpp"
 
@@ -76,6 +77,21 @@ TEST_F(Infos, TheEnvironmentDescribesTheJob) {
   MPI_Info_create_env(arguments.size(), arguments.data(), described.out());
   EXPECT_EQ(value_of(described, "command"), "weave");
   EXPECT_EQ(value_of(described, "argv"), "-n 3");
+}
+
+std::map<std::string, std::string> description_of_environment() {
+  OwnedInfo described;
+  MPI_Info_create_env(0, nullptr, described.out());
+  std::map<std::string, std::string> entries;
+  for (const std::string& key : keys_of(described)) entries[key] = value_of(described, key.c_str());
+  return entries;
+}
+
+const auto description_before_init = description_of_environment();
+
+TEST_F(Infos, DescribeTheEnvironmentAlikeBeforeAndAfterInit) {
+  EXPECT_EQ(description_of_environment(), description_before_init);
+  EXPECT_EQ(description_before_init.at("maxprocs"), std::to_string(size));
 }
 
 TEST_F(Infos, RefuseWrongKeysAndValues) {

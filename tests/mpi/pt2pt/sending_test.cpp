@@ -252,5 +252,59 @@ TEST_F(Sends, WrongArgumentsAreNamedWithTheirValues) {
   EXPECT_EQ(MPI_Recv(nullptr, 0, MPI_INT, rank, 0, world, &status), MPI_SUCCESS);
 }
 
+class Swapping : public Ranks {};
+
+TEST_F(Swapping, OneRequestCoversTheSendAndTheReceive) {
+  for (const int bytes : {8, 1 << 20}) {
+    Payload ours = payload(bytes, rank);
+    Payload got(bytes);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Status status{};
+    MPI_Isendrecv(ours.data(), bytes, MPI_BYTE, next, 1, got.data(), bytes, MPI_BYTE, previous, MPI_ANY_TAG,
+                  world, &request);
+    MPI_Wait(&request, &status);
+    EXPECT_TRUE(is_payload(got, previous));
+    EXPECT_EQ(status.MPI_TAG, 1);
+    MPI_Isendrecv_replace(ours.data(), bytes, MPI_BYTE, previous, 2, next, 2, world, &request);
+    MPI_Wait(&request, &status);
+    EXPECT_TRUE(is_payload(ours, next));
+    EXPECT_EQ(count_of(status, MPI_BYTE), bytes);
+  }
+}
+
+class OwnBuffers : public Ranks {};
+
+TEST_F(OwnBuffers, ACommunicatorsComesFirstAndAFlushWaitsOnlyForEarlierMessages) {
+  constexpr int bytes = 1 << 20;
+  const OwnedComm comm = duplicate(world);
+  char tiny = 0;
+  MPI_Buffer_attach(&tiny, 1);
+  MPI_Comm_attach_buffer(comm, MPI_BUFFER_AUTOMATIC, 0);
+  MPI_Request flush = MPI_REQUEST_NULL;
+  MPI_Bsend(payload(bytes, 0).data(), bytes, MPI_BYTE, next, 0, comm);
+  MPI_Comm_iflush_buffer(comm, &flush);
+  MPI_Bsend(payload(bytes, 1).data(), bytes, MPI_BYTE, next, 1, comm);
+  int is_done = -1;
+  MPI_Test(&flush, &is_done, MPI_STATUS_IGNORE);
+  EXPECT_EQ(is_done, 0);
+  MPI_Barrier(world);
+
+  Payload got(bytes);
+  for (const int tag : {0, 1}) {
+    MPI_Recv(got.data(), bytes, MPI_BYTE, previous, tag, comm, MPI_STATUS_IGNORE);
+    EXPECT_TRUE(is_payload(got, tag));
+    MPI_Wait(&flush, MPI_STATUS_IGNORE);
+  }
+  MPI_Comm_flush_buffer(comm);
+  void* address = nullptr;
+  int room = 0;
+  MPI_Comm_detach_buffer(comm, static_cast<void*>(&address), &room);
+  EXPECT_EQ(address, MPI_BUFFER_AUTOMATIC);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  EXPECT_TRUE(failed_with(MPI_Bsend(got.data(), 2, MPI_BYTE, next, 0, comm), MPI_ERR_BUFFER, "buffer's 1"));
+  MPI_Buffer_detach(static_cast<void*>(&address), &room);
+  EXPECT_EQ(address, &tiny);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -67,7 +67,8 @@ KeyvalResult& KeyvalResult::operator=(const Ref<Keyval>& key) {
 void HeldKeyval::release(Kind owner) {
   const Keyval& key = from::keyval({*key_, name_});
   key.require_owner(owner);
-  if (!key.take_from_program()) reject(ErrorClass::keyval, name_, *key_, "that key was already freed");
+  // A key that attributes still use may be freed again: libraries do so in each call of its delete function.
+  std::ignore = key.take_from_program();
   *key_ = MPI_KEYVAL_INVALID;
 }
 
