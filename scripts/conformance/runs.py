@@ -65,7 +65,9 @@ def listed_in(suite: Suite, folder: str) -> Iterator[Run]:
         for words in filter(None, (line.partition("#")[0].split() for line in text.splitlines())):
             if (suite.source / folder / words[0]).is_dir():
                 yield from listed_in(suite, f"{folder}/{words[0]}")
-            elif (run := _parse(folder, words, name != "testlist")).options.get("strict") != "false":
+            elif (run := _parse(folder, words, name != "testlist")).options.get(
+                "strict", ""
+            ).lower() != "false":
                 yield run
 
 

@@ -27,6 +27,10 @@ OPTIONS = (
     "pac_cv_mpi_minor_version=0",
     "CFLAGS=-O0 -w",
 )
+# The suite's generator of datatypes still uses two calls that MPI 3 renamed.
+REMOVED_CALLS = "DEFS=-DHAVE_CONFIG_H " + " ".join(
+    f"-DMPI_Type_{name}=MPI_Type_create_{name}" for name in ("hvector", "hindexed")
+)
 FORTRAN_FLAGS = "-O0 -w -fallow-argument-mismatch"
 
 
@@ -132,5 +136,5 @@ class Suite:
         options += fortran if is_fortran else ["--disable-fortran"]
         _require([self.source / "configure", *options], tree, tree / "configure.log")
         for library in ("dtpools", "util"):
-            _require(["make"], tree / library, tree / f"{library}.log")
+            _require(["make", REMOVED_CALLS], tree / library, tree / f"{library}.log")
         (tree / "ready").touch()

@@ -19,6 +19,12 @@ inline void retire(Request& request, const RequestList& list, std::size_t index)
   }
 }
 
+// Unlike any other status, an empty one has its MPI_ERROR set.
+void give_empty(StatusOut statuses, std::size_t index = 0) noexcept {
+  statuses.set({}, index);
+  statuses.set_error(ErrorClass::success, index);
+}
+
 // Returns the request's failure, if it has one.
 [[gnu::cold]] std::optional<Problem> settle(Entry& entry, Request& request, Then then) {
   return request.settle(entry, then == Then::retire) ? std::optional(request.problem()) : std::nullopt;
@@ -51,12 +57,16 @@ class Harvest {
 
   // Each of these fills the next status. A null request is an inactive one.
   [[gnu::always_inline]] void take(Request* request, std::size_t index) {
+    if (request == nullptr) {
+      give_empty(statuses_, filled_++);
+      return;
+    }
     if (first_failure_) [[unlikely]]
       statuses_.set_error(ErrorClass::success, filled_);
-    if (request != nullptr && !request->is_plain_success()) [[unlikely]]
+    if (!request->is_plain_success()) [[unlikely]]
       note_any_failure(*request, index);
-    if (statuses_.is_wanted()) statuses_.set(request != nullptr ? request->status() : Status{}, filled_);
-    if (request != nullptr && then_ == Then::retire) retire(*request, list_, index);
+    if (statuses_.is_wanted()) statuses_.set(request->status(), filled_);
+    if (then_ == Then::retire) retire(*request, list_, index);
     ++filled_;
   }
   void leave_pending() noexcept { statuses_.set_error(ErrorClass::pending, filled_++); }
@@ -142,7 +152,7 @@ void wait_for_any(Entry& entry, const RequestList& list) {
 void take_first_done(Entry& entry, const RequestList& list, int& index, StatusOut status, Then then) {
   const Survey survey(list);
   if (survey.done == 0) {
-    status.set({});
+    give_empty(status);
     return;
   }
   index = static_cast<int>(survey.first_done);
@@ -202,7 +212,7 @@ void wait(const RequestList& request, StatusOut status) {
     engine().wait(entry, active->operation());
     finish(entry, *active, request, 0, status, Then::retire);
   } else {
-    status.set({});
+    give_empty(status);
   }
 }
 

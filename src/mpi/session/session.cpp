@@ -1,5 +1,7 @@
 #include "mpi/session/session.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <array>
 
@@ -20,9 +22,14 @@ constexpr std::array thread_levels{"MPI_THREAD_SINGLE"sv, "MPI_THREAD_FUNNELED"s
 constexpr std::array narrower_memory_kinds{"mpi:alloc_mem"sv, "mpi:win_allocate"sv,
                                            "mpi:win_allocate_shared"sv};
 
+// The names are URIs, in whose scheme and host the case does not matter.
+bool is_same_name(std::string_view first, std::string_view second) noexcept {
+  return first.size() == second.size() && ::strncasecmp(first.data(), second.data(), first.size()) == 0;
+}
+
 const Group& members_of(std::string_view process_set) {
-  if (process_set == process_sets[0]) return Comm::world().group();
-  if (process_set == process_sets[1]) return Comm::self().group();
+  if (is_same_name(process_set, process_sets[0])) return Comm::world().group();
+  if (is_same_name(process_set, process_sets[1])) return Comm::self().group();
   reject(ErrorClass::arg, "pset_name", '"' + std::string(process_set) + '"',
          "the process sets are mpi://WORLD and mpi://SELF");
 }

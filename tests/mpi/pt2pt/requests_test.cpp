@@ -170,6 +170,16 @@ TEST_F(Requests, AFreedSendIsStillDelivered) {
   MPI_Barrier(world);
 }
 
+TEST_F(Requests, AnEmptyStatusHasNoError) {
+  std::array<MPI_Status, 3> empty{};
+  for (MPI_Status& each : empty) each.MPI_ERROR = MPI_ERR_UNKNOWN;
+  int is_done = 0;
+  MPI_Wait(requests.data(), &empty[0]);
+  MPI_Request_get_status(MPI_REQUEST_NULL, &is_done, &empty[1]);
+  MPI_Waitall(1, requests.data(), &empty[2]);
+  for (const MPI_Status& each : empty) EXPECT_EQ(each.MPI_ERROR, MPI_SUCCESS);
+}
+
 TEST_F(Requests, ACancelledReceiveLeavesItsMessageToTheNextStart) {
   MPI_Recv_init(values.data(), 1, MPI_INT, previous, 0, world, requests.data());
   MPI_Start(requests.data());

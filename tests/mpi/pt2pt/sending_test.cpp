@@ -272,6 +272,13 @@ TEST_F(Swapping, OneRequestCoversTheSendAndTheReceive) {
   }
 }
 
+TEST_F(Swapping, NoDataNeedsNoType) {
+  MPI_Status status{};
+  MPI_Sendrecv(nullptr, 0, MPI_DATATYPE_NULL, next, 4, nullptr, 0, MPI_DATATYPE_NULL, previous, 4, world,
+               &status);
+  EXPECT_EQ(status.MPI_SOURCE, previous);
+}
+
 class OwnBuffers : public Ranks {};
 
 TEST_F(OwnBuffers, ACommunicatorsComesFirstAndAFlushWaitsOnlyForEarlierMessages) {

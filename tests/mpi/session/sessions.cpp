@@ -20,7 +20,7 @@ MPI_Session open_session(MPI_Info hints = MPI_INFO_NULL) {
 
 MPI_Comm comm_of(MPI_Session session, const std::string& tag) {
   MPI_Group group = MPI_GROUP_NULL;
-  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Group_from_session_pset(session, "mpi://world", &group);
   MPI_Comm comm = MPI_COMM_NULL;
   MPI_Comm_create_from_group(group, tag.c_str(), MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
   MPI_Group_free(&group);

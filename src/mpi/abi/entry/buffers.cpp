@@ -35,6 +35,8 @@ void require_memory(GivenBuffer buffer, Count count, const Datatype& type, Aint 
 }  // namespace
 
 Data checked_data(GivenBuffer buffer, Given<Count> count, Given<MPI_Datatype> datatype, Count repeats) {
+  // MPICH's programs give no type where there is no data.
+  if (count.value == 0 && datatype.value == MPI_DATATYPE_NULL) return Data::of_bytes(buffer.value, 0);
   const Datatype& type = committed_type(datatype);
   Count total = 0;
   if (__builtin_mul_overflow(from::count(count), repeats, &total) || !is_addressable(total, type)) {
