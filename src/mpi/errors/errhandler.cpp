@@ -39,12 +39,14 @@ const Errhandler& Errhandler::predefined(Predefined which) noexcept {
   return handlers[static_cast<std::size_t>(which)].value;
 }
 
-void Errhandler::invoke(const Object& subject, const Problem& problem, std::string_view call) const {
+int Errhandler::invoke(const Object& subject, const Problem& problem, std::string_view call) const {
+  int code = static_cast<int>(problem.error_class);
   if (!is_predefined()) {
-    function_(subject, static_cast<int>(problem.error_class));
+    function_(subject, code);
   } else if (this != &predefined(Predefined::return_code)) {
     end_job_for(problem, call);
   }
+  return code;
 }
 
 int handle_problem(const Problem& problem, std::string_view call, const Object* subject) {
@@ -57,8 +59,7 @@ int handle_problem(const Problem& problem, std::string_view call, const Object* 
     if (process.phase.load(std::memory_order_relaxed) != Phase::running) end_job_for(problem, call);
     due = subject_of_stray_errors();
   }
-  due->errhandler()->invoke(*due, problem, call);
-  return static_cast<int>(problem.error_class);
+  return due->errhandler()->invoke(*due, problem, call);
 }
 
 void call_errhandler(const ErrorSubject& subject, int code, std::string_view call) {

@@ -18,8 +18,8 @@ class Errhandler final : public Object {
   enum class Predefined : std::uint8_t { are_fatal, abort, return_code };
   [[nodiscard]] static const Errhandler& predefined(Predefined which) noexcept;
 
-  /// It runs with no lock held.
-  using Function = std::function<void(const Object& subject, int code)>;
+  /// It runs with no lock held. What it leaves in `code` is what the call returns.
+  using Function = std::function<void(const Object& subject, int& code)>;
 
   /// The program's own, for one kind of object.
   Errhandler(Kind subject_kind, Function function) noexcept
@@ -27,8 +27,8 @@ class Errhandler final : public Object {
   explicit Errhandler(Predefined which) noexcept : Object(object_kind, static_cast<int>(which)) {}
 
   [[nodiscard]] bool suits(Kind kind) const noexcept { return is_predefined() || kind == subject_kind_; }
-  /// Calls the program's function, or ends the job, or does nothing.
-  void invoke(const Object& subject, const Problem& problem, std::string_view call) const;
+  /// Calls the program's function, or ends the job, or does nothing. Returns the call's code.
+  int invoke(const Object& subject, const Problem& problem, std::string_view call) const;
 
  private:
   Kind subject_kind_{};

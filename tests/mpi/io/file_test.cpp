@@ -131,6 +131,16 @@ TEST_F(File, InheritsTheHandlerOfTheNullFile) {
                        {MPI_FILE_NULL, MPI_ERR_NO_SUCH_FILE}, {file, MPI_ERR_ARG}, {file, MPI_ERR_IO}}));
 }
 
+void forgive(MPI_File* /*subject*/, int* code, ...) { *code = MPI_SUCCESS; }
+
+TEST_F(File, ReturnsTheCodeThatItsHandlerLeaves) {
+  open();
+  OwnedErrhandler handler;
+  MPI_File_create_errhandler(forgive, handler.out());
+  EXPECT_OK(MPI_File_set_errhandler(file, handler));
+  EXPECT_OK(MPI_File_seek(file, -1, MPI_SEEK_SET));
+}
+
 TEST_F(File, SeeksAndTellsInEtypes) {
   fill(Payload(100));
   open();

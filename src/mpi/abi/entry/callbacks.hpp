@@ -21,11 +21,12 @@ template <class Length>
 
 template <class AbiHandle>
 [[nodiscard]] Ref<Errhandler> make_errhandler(Kind kind, void (*function)(AbiHandle*, int*, ...)) {
-  return make_ref<Errhandler>(kind, [kind, function](const Object& subject, int standard_code) {
+  return make_ref<Errhandler>(kind, [kind, function](const Object& subject, int& standard_code) {
     auto handle = handle_from<AbiHandle>(handle_bits(kind, &subject));
     int code = our_error(standard_code);
     // Other MPIs pass more, and a handler that looks for a message there must find none.
     function(&handle, &code, nullptr, nullptr);
+    standard_code = standard_error(code).value_or(standard_code);
   });
 }
 
