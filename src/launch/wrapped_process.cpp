@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "base/text.hpp"
+#include "launch/io.hpp"
 
 namespace weft::launch {
 namespace {
