@@ -11,7 +11,7 @@ namespace weft::mpi {
 namespace {
 
 // Finds the factors of a number, largest first, with the least gap between the largest and the smallest.
-// Of equally good ones, it takes those that start lowest.
+// Of equally good ones, it takes those whose smallest factors are largest, as MPICH does.
 class BalancedFactors {
  public:
   BalancedFactors(int number, std::size_t count) : trial_(count, 1) {
@@ -30,8 +30,11 @@ class BalancedFactors {
   // Each level divides `rest` by two or more, so it goes at most 31 deep.
   void search(std::size_t position, int rest) {  // NOLINT(misc-no-recursion)
     if (rest == 1) {
-      if (trial_.front() - trial_.back() < best_gap_) {
-        best_gap_ = trial_.front() - trial_.back();
+      const int gap = trial_.front() - trial_.back();
+      if (gap < best_gap_ ||
+          (gap == best_gap_ &&
+           std::lexicographical_compare(best_.rbegin(), best_.rend(), trial_.rbegin(), trial_.rend()))) {
+        best_gap_ = gap;
         best_ = trial_;
       }
       return;
@@ -43,7 +46,7 @@ class BalancedFactors {
     const int limit = position == 0 ? rest : trial_[position - 1];
     for (const int factor : divisors_) {
       const int largest = position == 0 ? factor : trial_.front();
-      if (factor > limit || largest - static_cast<int>(mean + rounding) >= best_gap_) break;
+      if (factor > limit || largest - static_cast<int>(mean + rounding) > best_gap_) break;
       if (factor < mean - rounding || rest % factor != 0) continue;
       trial_[position] = factor;
       search(position + 1, rest / factor);

@@ -26,6 +26,7 @@ TEST(Dimensions, FillOnlyTheZerosLargestFirst) {
   EXPECT_EQ(chosen_dims(6, {0, 3, 0}), (List{2, 3, 1}));
   EXPECT_EQ(chosen_dims(1, {0, 0}), (List{1, 1}));
   EXPECT_EQ(chosen_dims(72, {0, 0}), (List{9, 8}));
+  EXPECT_EQ(chosen_dims(360, List(3)), (List{10, 6, 6}));  // As close as 9, 8 and 5, and less thin.
   EXPECT_EQ(chosen_dims(INT_MAX, {0, 0}), (List{INT_MAX, 1}));
   EXPECT_EQ(chosen_dims(1 << 30, List(30)), List(30, 2));
   EXPECT_EQ(chosen_dims(2'095'133'040, List(40)).front(), 19);  // No int has more divisors.
