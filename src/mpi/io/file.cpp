@@ -108,7 +108,7 @@ File::File(Comm& comm, io::Storage storage, AccessMode mode, Count start)
       shared_(comm, start) {
   const std::vector<int> places = places_on_hosts(comm);
   std::iota(aggregators_.begin(), aggregators_.end(), 0);
-  std::ranges::stable_sort(aggregators_, {}, [&](int rank) { return places[rank]; });
+  std::ranges::sort(aggregators_, {}, [&](int rank) { return std::pair(places[rank], rank); });
   setting_.hints.aggregators =
       std::ranges::count_if(places, [](int place) { return place < aggregators_per_host; });
   setting_.hints.most_aggregators = comm.size();

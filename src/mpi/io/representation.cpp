@@ -43,8 +43,8 @@ class Rebuilder {
   explicit Rebuilder(const Representation& representation) noexcept : representation_(representation) {}
 
   const Datatype& rebuilt(const Datatype& type) {
-    if (type.is_predefined() && type.size() == 0) return type;  // MPI_LB and MPI_UB.
     Ref<const Datatype>& known = rebuilt_[&type];
+    if (type.is_predefined() && type.size() == 0) known = type;  // MPI_LB and MPI_UB.
     if (!known) {
       known = type.is_predefined()
                   ? contiguous_type(representation_.size_of(type), Datatype::byte(), Form::large_count)
