@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <numeric>
@@ -28,7 +29,7 @@ Result<std::size_t> choose(std::string_view value, std::span<const std::string_v
 }
 
 Result<> parse_links(std::string_view value, Settings& into) {
-  static constexpr std::array<std::string_view, 2> names{"shm", "tcp"};
+  static constexpr std::array<std::string_view, 3> names{"shm", "verbs", "tcp"};
   into.links.clear();
   for (const std::string_view word : split(value, ',')) {
     const auto chosen = choose(word, names);
@@ -82,6 +83,41 @@ Result<> parse_host_timeout(std::string_view value, Settings& into) {
   return {};
 }
 
+Result<> parse_devices(std::string_view value, Settings& into) {
+  for (std::string_view word : split(value, ',')) {
+    word.remove_prefix(std::min(word.find_first_not_of(' '), word.size()));
+    const std::vector<std::string_view> parts = split(word.substr(0, word.find_last_not_of(' ') + 1), ':');
+    const auto port = parts.size() == 2 ? to_number<std::uint8_t>(parts[1]) : std::nullopt;
+    if (parts[0].empty() || (parts.size() > 1 && port.value_or(0) == 0))
+      return fail(Errc::invalid,
+                  "expected names of RDMA devices, with ports if you like (such as mlx5_0:1,mlx5_1)");
+    into.rdma.devices.push_back({std::string(parts[0]), port});
+  }
+  return {};
+}
+
+Result<> parse_mtu(std::string_view value, Settings& into) {
+  const std::size_t mtu = parse_size(value).value_or(0);
+  if (mtu < 256 || mtu > 4096 || !std::has_single_bit(mtu))
+    return fail(Errc::invalid, "expected one of RDMA's MTUs: 256, 512, 1024, 2048 or 4096");
+  into.rdma.mtu = mtu;
+  return {};
+}
+
+template <auto field, unsigned least, unsigned most>
+Result<> parse_rdma_number(std::string_view value, Settings& into) {
+  const std::string text = tidy(value);
+  const bool is_hexadecimal = text.starts_with("0x");
+  const char* const end = text.data() + text.size();
+  unsigned number = 0;
+  const auto [rest, problem] =
+      std::from_chars(text.data() + (is_hexadecimal ? 2 : 0), end, number, is_hexadecimal ? 16 : 10);
+  if (problem != std::errc{} || rest != end || number < least || number > most)
+    return fail(Errc::invalid, fmt::format("expected a whole number from {} to {}", least, most));
+  into.rdma.*field = number;
+  return {};
+}
+
 template <std::string Settings::* field>
 Result<> parse_text(std::string_view value, Settings& into) {
   into.*field = value;
@@ -89,19 +125,41 @@ Result<> parse_text(std::string_view value, Settings& into) {
 }
 
 constexpr std::array table{
-    Setting{"WEFT_LINKS", "list of shm, tcp", "shm,tcp",
+    Setting{"WEFT_LINKS", "list of shm, verbs, tcp", "shm,verbs,tcp",
             "The links that may be used. Each pair of processes takes the fastest that joins them.",
             parse_links},
     Setting{"WEFT_LOG", "error, warning or info", "warning",
             "What is written to standard error. At info, each connection names its link.", parse_log},
     Setting{"WEFT_EAGER_BUDGET", "size", "16M",
             "How much data a process holds for messages that it has not asked for yet.", parse_eager_budget},
-    Setting{
-        "WEFT_PORTS", "range such as 50000-50100", "",
-        "The TCP ports to listen on: one for each rank of a host, and one for its launcher. Otherwise any.",
-        parse_ports},
+    Setting{"WEFT_PORTS", "range such as 50000-50100", "",
+            "The TCP ports to listen on: one for each rank of a host (two with an RDMA adapter), and one for "
+            "its launcher. Otherwise any.",
+            parse_ports},
     Setting{"WEFT_HOST_TIMEOUT", "seconds", "15", "How long a host may stay silent before it counts as gone.",
             parse_host_timeout},
+    Setting{"WEFT_DEVICES", "list such as mlx5_0:1,mlx5_1", "",
+            "The RDMA ports that may be used. Each process takes the fastest, and of equals the nearest.",
+            parse_devices},
+    Setting{"WEFT_MTU", "256, 512, 1024, 2048 or 4096", "",
+            "The largest RDMA packet, if it is to be below the port's.", parse_mtu},
+    Setting{"WEFT_SERVICE_LEVEL", "0 to 15", "0", "InfiniBand's service level.",
+            parse_rdma_number<&RdmaSettings::service_level, 0, 15>},
+    Setting{"WEFT_TRAFFIC_CLASS", "0 to 255", "0",
+            "The traffic class of RDMA packets: on Ethernet, DSCP times 4 plus ECN.",
+            parse_rdma_number<&RdmaSettings::traffic_class, 0, 255>},
+    Setting{"WEFT_PARTITION_KEY", "number such as 0x8001", "",
+            "InfiniBand's partition. Otherwise the port's first.",
+            parse_rdma_number<&RdmaSettings::partition_key, 1, 0xffff>},
+    Setting{"WEFT_GID_INDEX", "0 to 255", "",
+            "The port's GID. Otherwise RoCE v2 with a routable address, if there is one.",
+            parse_rdma_number<&RdmaSettings::gid_index, 0, 255>},
+    Setting{"WEFT_ACK_TIMEOUT", "1 to 31", "16",
+            "An RDMA packet is sent again after 4.096 microseconds times 2 to this power.",
+            parse_rdma_number<&RdmaSettings::ack_timeout, 1, 31>},
+    Setting{"WEFT_RETRY_COUNT", "0 to 6", "6",
+            "How often it is sent again before its queue pair is replaced.",
+            parse_rdma_number<&RdmaSettings::retry_count, 0, 6>},
     Setting{"WEFT_KEY_FILE", "path", "~/.config/weft/key",
             "The key that processes outside one job prove to each other. It is made on first use.",
             parse_text<&Settings::key_file>},

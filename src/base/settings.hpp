@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/net/port_range.hpp"
+#include "base/rdma_settings.hpp"
 
 namespace weft {
 
@@ -19,6 +20,7 @@ struct Settings {
   std::size_t eager_budget = 0;
   net::PortRange ports;
   Duration host_timeout = std::chrono::seconds(15);
+  RdmaSettings rdma;
   std::string key_file;
   std::string pretend_host;
   std::string c_compiler;

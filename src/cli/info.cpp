@@ -22,7 +22,8 @@ Json describe_links(const fabric::Engine& engine) {
                      {"max_frame", can.max_frame},
                      {"eager_limit", can.eager_limit},
                      {"direct_copy", can.direct_copy},
-                     {"shares_memory", can.shares_memory}});
+                     {"shares_memory", can.shares_memory},
+                     {"details", fabric::details_of(*link)}});
   }
   return links;
 }
@@ -77,6 +78,10 @@ void print_for_people(const Json& facts) {
   for (const Json& link : facts["links"]) {
     fmt::print(row, text(link["name"]), text(link["max_frame"]), text(link["eager_limit"]),
                text(link["direct_copy"]), text(link["shares_memory"]));
+  }
+  for (const Json& link : facts["links"]) {
+    if (!text(link["details"]).empty())
+      fmt::print("  {} uses {}\n", text(link["name"]), text(link["details"]));
   }
   for (const Json& missing : facts["missing_links"]) fmt::print("  not available: {}\n", text(missing));
 

@@ -5,7 +5,7 @@ weft_library(fabric
           progress/helper.cpp progress/progress.cpp progress/waiter.cpp
           protocol/faults.cpp protocol/inbox.cpp protocol/outbox.cpp protocol/peer.cpp protocol/route_chooser.cpp
           remote/initiator.cpp remote/regions.cpp remote/responder.cpp remote/span.cpp remote/update.cpp
-  USES weft_link weft_link_self weft_link_shm weft_link_tcp)
+  USES weft_link weft_link_self weft_link_shm weft_link_tcp weft_link_verbs)
 
 # Vectorise whatever can be, and never fuse a product with a sum, which would change the bits.
 set_source_files_properties(arithmetic/kernel.cpp PROPERTIES COMPILE_OPTIONS

@@ -65,14 +65,7 @@ Result<Address> address_through(const Endpoint& door, Bytes card) {
 
 }  // namespace
 
-std::vector<LinkMaker> links_to_strangers(const Settings& settings) {
-  std::vector<LinkMaker> links = allowed_links(settings);
-  const auto tcp = std::ranges::find(links, "tcp", &LinkMaker::name);
-  const link::TcpOptions options{settings.ports, settings.host_timeout};
-  if (tcp != links.end())
-    tcp->make = [=](const link::Context& context) { return make_tcp_link(context, options); };
-  return links;
-}
+std::vector<LinkMaker> links_to_strangers(const Settings& settings) { return allowed_links(settings, false); }
 
 Result<std::string> open_door(std::string_view url, std::vector<LinkMaker>& links,
                               std::function<Bytes()> address, Duration host_timeout) {

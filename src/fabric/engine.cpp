@@ -43,6 +43,7 @@ void Engine::make_links(const EngineOptions& options) {
   };
   links_.push_back(link::make_self_link(next_context()));
   for (const LinkMaker& maker : options.links) {
+    allowed_links_.push_back(maker.name);
     if (auto link = maker.make(next_context())) {
       links_.push_back(std::move(*link));
     } else {
@@ -204,6 +205,19 @@ void Engine::declare_dead(PeerId peer, std::string cause) {
 std::string_view Engine::link_to(PeerId peer) const noexcept {
   const Peer* known = peers_.find(peer);
   return known != nullptr ? known->link_name() : std::string_view();
+}
+
+std::string Engine::why_link_to(PeerId peer) const {
+  const auto chosen = std::ranges::find(allowed_links_, link_to(peer));
+  if (chosen == allowed_links_.end()) return {};
+  std::string reasons;
+  auto missing = missing_links_.begin();
+  for (const std::string& name : std::span(allowed_links_.begin(), chosen)) {
+    const auto made = std::ranges::find_if(links_, [&](const auto& link) { return link->name() == name; });
+    if (!reasons.empty()) reasons += "; ";
+    reasons += made != links_.end() ? name + ": " + peers_.why_not(peer, **made) : (missing++)->message;
+  }
+  return reasons;
 }
 
 bool Engine::may_share_memory(PeerId peer) const {

@@ -190,6 +190,8 @@ class Engine : Pinned {
 
   /// The link that carries or carried this peer's traffic, or empty if there has been none.
   [[nodiscard]] std::string_view link_to(PeerId peer) const noexcept;
+  /// For people: what spoke against each faster link. Empty if there is none, or no connection yet.
+  [[nodiscard]] std::string why_link_to(PeerId peer) const;
   /// Whether share_memory() will probably work. It says the same on both sides, and connects nothing.
   [[nodiscard]] bool may_share_memory(PeerId peer) const;
   /// Hands over memory from create_shared_memory(), once connected. False if the link cannot.
@@ -220,6 +222,7 @@ class Engine : Pinned {
   Waiter waiter_;
   Address address_;
   Key key_;
+  std::vector<std::string> allowed_links_;
   std::vector<Error> missing_links_;
   std::unique_ptr<Helper> helper_;
 };

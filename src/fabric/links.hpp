@@ -15,7 +15,11 @@ struct LinkMaker {
   std::function<Result<std::unique_ptr<link::Link>>(const link::Context&)> make;
 };
 
-/// The links that the settings allow, fastest first.
-[[nodiscard]] std::vector<LinkMaker> allowed_links(const Settings& settings);
+/// The links that the settings allow, fastest first. A maker's code is `unreachable` if its link merely has
+/// no hardware on this host, which is no cause for a warning.
+[[nodiscard]] std::vector<LinkMaker> allowed_links(const Settings& settings, bool has_launcher = true);
+
+/// For people: what the link has found on this host and chosen. Empty if it had no choice.
+[[nodiscard]] std::string details_of(const link::Link& link);
 
 }  // namespace weft::fabric

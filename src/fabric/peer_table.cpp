@@ -92,6 +92,7 @@ void PeerTable::erase(PeerId id) {
   }
   ids_.erase(engine);
   other_keys_.erase(engine);
+  for (const auto& link : links_) failed_dials_.erase({id, link.get()});
   dials_.erase(id);
   forgotten_.erase(id);
   vacant_.insert(id);
@@ -138,6 +139,16 @@ const link::Link* PeerTable::likely_link(PeerId id) const {
   return found == links_.end() ? nullptr : found->get();
 }
 
+std::string PeerTable::why_not(PeerId id, const link::Link& link) const {
+  if (const auto failed = failed_dials_.find({id, &link}); failed != failed_dials_.end())
+    return failed->second;
+  const Address& known = addresses_[index_of(id)];
+  const std::optional<Bytes> address = known.for_link(link.name());
+  if (!address && known.bytes().size() > sizeof(link::EngineId)) return "the peer does not have it";
+  if (address && !link.may_reach(*address)) return "the peer is out of its reach";
+  return "the peer called us over another";
+}
+
 void PeerTable::dial(PeerId id) {
   const Address& address = addresses_[index_of(id)];
   Dial& dial = dials_[id];
@@ -165,7 +176,10 @@ void PeerTable::note_failure(PeerId id, const Error& cause) {
     dial.again_at = clock_.now() + first_redial_delay * (1 << std::min(dial.refusals++, redial_doublings));
     return;
   }
-  dial.failures += fmt::format(" ({}: {})", links_[dial.link++]->name(), cause.message);
+  const link::Link& link = *links_[dial.link++];
+  dial.failures += fmt::format(" ({}: {})", link.name(), cause.message);
+  failed_dials_[{id, &link}] = cause.message;
+  log_.info(fmt::format("{} does not reach peer {}: {}", link.name(), index_of(id), cause.message));
   dial.refusals = 0;
 }
 

@@ -46,6 +46,8 @@ class PeerTable final : Pinned {
 
   /// The first link that would be tried, or null.
   [[nodiscard]] const link::Link* likely_link(PeerId id) const;
+  /// Why one of our links has not become the peer's, as a clause.
+  [[nodiscard]] std::string why_not(PeerId id, const link::Link& link) const;
 
   /// Dials again where the time has come, and erases the forgotten that have ended.
   void attend(Instant now);
@@ -88,6 +90,7 @@ class PeerTable final : Pinned {
   std::unordered_map<link::EngineId, PeerId> ids_;
   std::unordered_map<link::EngineId, Key> other_keys_;
   std::map<PeerId, Dial> dials_;
+  std::map<std::pair<PeerId, const link::Link*>, std::string> failed_dials_;
   std::set<PeerId> forgotten_;  // But still connected.
   std::set<PeerId> vacant_;
   bool is_closing_ = false;

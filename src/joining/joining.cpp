@@ -19,8 +19,9 @@ Result<std::unique_ptr<fabric::Engine>> make_engine(const fabric::EngineOptions&
   for (const std::string& warning : settings.warnings) options.log.warning(warning);
   auto engine = fabric::Engine::create(options);
   if (!engine) return engine;
-  for (const Error& missing : (*engine)->missing_links())
-    options.log.warning("going without " + missing.message);
+  for (const Error& missing : (*engine)->missing_links()) {
+    if (missing.code != Errc::unreachable) options.log.warning("going without " + missing.message);
+  }
   return engine;
 }
 

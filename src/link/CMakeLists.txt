@@ -5,3 +5,12 @@ weft_library(link_tcp
   SOURCES tcp/inquiry.cpp tcp/line.cpp tcp/replay_buffer.cpp tcp/search.cpp tcp/tcp_connection.cpp tcp/tcp_link.cpp
           tcp/ticker.cpp
   USES weft_link)
+
+# Only the headers of rdma-core are needed to build. Its libraries are loaded on a host that has a device.
+find_path(WEFT_RDMA_HEADERS rdma/rdma_cma.h REQUIRED)
+weft_library(link_verbs
+  SOURCES verbs/adapter.cpp verbs/calls.cpp verbs/directory.cpp verbs/hub.cpp verbs/iwarp.cpp verbs/limits.cpp
+          verbs/mapping_watch.cpp verbs/memory.cpp verbs/port.cpp verbs/queue_pair.cpp verbs/receives.cpp
+          verbs/sender.cpp verbs/session.cpp verbs/transfers.cpp verbs/verbs_connection.cpp verbs/verbs_link.cpp
+  USES weft_link ${CMAKE_DL_LIBS})
+target_include_directories(weft_link_verbs SYSTEM PUBLIC ${WEFT_RDMA_HEADERS})

@@ -71,6 +71,25 @@ TEST(Settings, TheHostTimeoutIsInSeconds) {
     EXPECT_TRUE(mentions(read({entry}).error().message, {entry, "seconds"}));
 }
 
+TEST(Settings, RdmaPolicyIsReadAndKeptInRange) {
+  const RdmaSettings rdma = read({"WEFT_DEVICES=mlx5_0:2, Irdma1", "WEFT_MTU=1k", "WEFT_PARTITION_KEY=0x8001",
+                                  "WEFT_TRAFFIC_CLASS=106"})
+                                .value()
+                                .rdma;
+  ASSERT_EQ(rdma.devices.size(), 2);
+  EXPECT_TRUE(rdma.devices[0].name == "mlx5_0" && rdma.devices[0].port == 2);
+  EXPECT_TRUE(rdma.devices[1].name == "Irdma1" && !rdma.devices[1].port);
+  EXPECT_TRUE(rdma.mtu == 1024 && rdma.partition_key == 0x8001 && rdma.traffic_class == 106 &&
+              !rdma.gid_index);
+  for (const char* entry : {"WEFT_DEVICES=a,", "WEFT_DEVICES=a:0", "WEFT_DEVICES=a:1:2", "WEFT_MTU=1500",
+                            "WEFT_MTU=8192", "WEFT_SERVICE_LEVEL=16", "WEFT_GID_INDEX=-1",
+                            "WEFT_ACK_TIMEOUT=0", "WEFT_RETRY_COUNT=7", "WEFT_PARTITION_KEY=0x"}) {
+    const Result<Settings> settings = read({entry});
+    ASSERT_FALSE(settings) << entry;
+    EXPECT_TRUE(mentions(settings.error().message, {entry, "expected"}));
+  }
+}
+
 TEST(Settings, ABadChoiceIsNamedWithTheValidOnes) {
   EXPECT_TRUE(
       mentions(read({"WEFT_LINKS=shm,udp"}).error().message, {"WEFT_LINKS=shm,udp", "'udp'", "shm", "tcp"}));

@@ -92,7 +92,7 @@ TEST(Starting, WhatCannotRunIsExplainedOnceAndNothingStarts) {
 
 TEST(Starting, ABadSettingStopsTheJobWithTheChoices) {
   const Outcome outcome = run(job({"-n 3 --links shm,smoke echo started"}));
-  EXPECT_TRUE(failed_with(outcome, 2, "WEFT_LINKS=shm,smoke: 'smoke' is not one of: shm, tcp"));
+  EXPECT_TRUE(failed_with(outcome, 2, "WEFT_LINKS=shm,smoke: 'smoke' is not one of: shm, verbs, tcp"));
   EXPECT_EQ(outcome.out, "");
 }
 

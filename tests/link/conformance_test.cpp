@@ -4,6 +4,7 @@
 
 #include "base/shared_memory.hpp"
 #include "link/rig.hpp"
+#include "link/verbs/kinds.hpp"
 
 namespace weft::link {
 namespace {
@@ -31,7 +32,8 @@ TEST_P(EveryLink, BothEndsKnowEachOtherAndUseWhatBothCanDo) {
   EXPECT_TRUE(near.we_dialled);
   EXPECT_EQ(far.we_dialled, &far == &near);
   EXPECT_EQ(can, far.connection->capabilities());
-  EXPECT_EQ(can, there.link->capabilities());
+  EXPECT_EQ(can, negotiate(here.link->capabilities(), there.link->capabilities()));
+  EXPECT_EQ(can.eager_credit, there.link->capabilities().eager_credit);
   EXPECT_EQ(here.link->capabilities().eager_credit, 1000);
 }
 
@@ -53,8 +55,8 @@ TEST_P(EveryLink, FramesOfEverySizeArriveWholeAndInOrder) {
 
 TEST_P(EveryLink, AFullLinkSaysSoLosesNothingAndRecovers) {
   for (const std::size_t size : {largest, 1000UL, largest}) {
-    const std::size_t count = Rig::fill(near, size);
-    ASSERT_GT(count, 0);
+    rig.send(near, payload(0, size), Delivery::may_gather);  // The news of room may still be on its way.
+    const std::size_t count = Rig::fill(near, size, 1);
     rig.until([&] { return far.heard.size() >= count; });
     EXPECT_TRUE(heard_the_filling(far, count, size));
     far.heard.clear();
@@ -355,6 +357,14 @@ TEST_P(NativeLink, AccessesTakeEffectInOrderWhileTheOwnerStandsStill) {
   const std::uint64_t five = 5;
   std::array<std::uint64_t, 4> seen{};
   start(Kind::put, key, 16, 8, &hundred);
+  if (!can.native_atomics) {
+    start(Kind::get, key, 16, 8, nullptr, seen.data());
+    for (int more = 0; more < 100; ++more) start(Kind::put, key, 16, 8, more % 2 == 0 ? &hundred : &five);
+    start(Kind::get, key, 16, 8, nullptr, &seen[1]);
+    EXPECT_EQ(outcomes(), std::vector(started, Errc::ok));
+    EXPECT_EQ(seen, (std::array<std::uint64_t, 4>{100, 5}));
+    return;
+  }
   start(Kind::add, key, 16, 8, &five, seen.data());
   start(Kind::compare_swap, key, 16, 8, swap.data(), &seen[1]);
   start(Kind::compare_swap, key, 16, 8, swap.data(), &seen[2]);
@@ -372,13 +382,28 @@ TEST_P(NativeLink, ARefusalChangesNothingAndTheConnectionLivesOn) {
   Blob copy(memory.size());
   start(Kind::put, stale, 0, 8, data.data());
   start(Kind::put, key, memory.size() - 7, 8, data.data());
-  start(Kind::add, key, UINT64_MAX - 7, 8, data.data());
+  const Kind update = can.native_atomics ? Kind::add : Kind::put;
+  start(update, key, UINT64_MAX - 7, 8, data.data());
   start(Kind::put, read_only, 0, 8, data.data());
-  start(Kind::add, read_only, 0, 8, data.data());
+  start(update, read_only, 0, 8, data.data());
   start(Kind::get, read_only, 0, copy.size(), nullptr, copy.data());
   EXPECT_EQ(outcomes(), (std::vector{Errc::stale_key, Errc::out_of_range, Errc::out_of_range, Errc::denied,
                                      Errc::denied, Errc::ok}));
   EXPECT_EQ(copy, original);
+}
+
+TEST_P(NativeLink, AccessesOfEverySizeArriveWhole) {
+  Blob region(3 * mib);
+  const std::uint64_t large = there.link->register_memory(region, true);
+  for (const std::size_t size : {1UL, 81UL, 1025UL, 8 * kib, 8 * kib + 1, 100'001UL, 3 * mib - 3}) {
+    const Blob data = payload(size, size);
+    Blob copy(size);
+    start(Kind::put, large, 3, size, data.data());
+    start(Kind::get, large, 3, size, nullptr, copy.data());
+    EXPECT_EQ(outcomes(), std::vector(started, Errc::ok));
+    EXPECT_TRUE(copy == data && is_payload(Bytes(region).subspan(3, size), size, size)) << size;
+  }
+  there.link->deregister_memory(large);
 }
 
 TEST_P(NativeLink, ADropLetsGoOfTheBuffers) {
@@ -391,12 +416,13 @@ TEST_P(NativeLink, ADropLetsGoOfTheBuffers) {
   EXPECT_TRUE(near.native_outcomes.empty());
 }
 
-const auto between_two = testing::Values("shm", "tcp4", "tcp6", "sim");
+const auto between_two = testing::ValuesIn(verbs::kinds_or({"shm", "tcp4", "tcp6", "sim"}));
 const auto by_kind = [](const auto& run) { return run.param; };
 
-INSTANTIATE_TEST_SUITE_P(, EveryLink, testing::Values("self", "shm", "tcp4", "tcp6", "sim"), by_kind);
+INSTANTIATE_TEST_SUITE_P(, EveryLink,
+                         testing::ValuesIn(verbs::kinds_or({"self", "shm", "tcp4", "tcp6", "sim"})), by_kind);
 INSTANTIATE_TEST_SUITE_P(, LinkBetweenTwo, between_two, by_kind);
-INSTANTIATE_TEST_SUITE_P(, NativeLink, testing::Values("sim"), by_kind);
+INSTANTIATE_TEST_SUITE_P(, NativeLink, testing::ValuesIn(verbs::kinds_or({"sim"})), by_kind);
 INSTANTIATE_TEST_SUITE_P(, Dialling, between_two, by_kind);
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include "link/self/self_link.hpp"
 #include "link/shm/shm_link.hpp"
 #include "link/tcp/tcp_link.hpp"
+#include "link/verbs/kinds.hpp"
+#include "support/slowdown.hpp"
 
 namespace weft::link {
 
@@ -89,6 +91,10 @@ Station& Rig::add(const Key& key, std::uint32_t credit) {
   Station& station = stations_.emplace_back();
   station.id = make_random<EngineId>();
   const Context context{station, station.poller, station.id, key, credit};
+  if (kind_.starts_with("verbs")) {
+    station.link = verbs::make_link_of_kind(kind_, stations_.size() - 1, context, verbs_options).value();
+    return station;
+  }
   const Capabilities everything{.max_frame = 5000,
                                 .max_body = 64 * mib,
                                 .direct_copy = true,
@@ -112,7 +118,8 @@ void Rig::turn() {
 }
 
 void Rig::until(FunctionRef<bool()> done) {
-  for (const Instant deadline = real_clock().now() + 20s; !done(); turn()) {
+  static const Duration limit = 20s * test::slowdown();
+  for (const Instant deadline = real_clock().now() + limit; !done(); turn()) {
     if (real_clock().now() > deadline) throw std::runtime_error("what the test waits for does not happen");
   }
 }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/function_ref.hpp"
+#include "link/verbs/verbs_link.hpp"
 #include "sim/message.hpp"
 #include "sim/network.hpp"
 
@@ -52,7 +53,8 @@ struct Station final : Owner {
   std::unique_ptr<Link> link;
 };
 
-/// Links of one kind ("self", "shm", "tcp4", "tcp6" or "sim"), turned by the test's own thread.
+/// Links of one kind ("self", "shm", "tcp4", "tcp6", "sim", or see verbs/kinds.hpp), turned by the test's own
+/// thread.
 class Rig : Pinned {
  public:
   explicit Rig(std::string kind, Duration host_timeout = std::chrono::seconds(15))
@@ -73,6 +75,8 @@ class Rig : Pinned {
   static std::size_t fill(const Side& from, std::size_t size, std::size_t first = 0);
   /// The same, until the kernel's buffers are full too. The other station must be stopped.
   std::size_t fill_to_the_brim(const Side& from, std::size_t size);
+
+  verbs::Options verbs_options;  ///< For the stations that are added next.
 
  private:
   void turn();

@@ -1,6 +1,7 @@
 #include "fabric/remote/initiator.hpp"
 
 #include "fabric/remote/update.hpp"
+#include "link/native_key.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -214,7 +215,8 @@ std::optional<link::NativeAccess> Initiator::as_native(const Access& access) con
   const std::byte* source = access.source.base + access.source_offset;
   std::byte* result = access.returns_data() ? access.result.base + access.result_offset : nullptr;
   Native native{Native::Kind::put, access.region.native_key, target.offset, target.length, source, result};
-  const bool is_word = can.native_atomics && target.length == 8 && target.offset % 8 == 0 &&
+  const bool is_word = can.native_atomics && link::takes_native_atomics(native.key) && target.length == 8 &&
+                       target.offset % 8 == 0 &&
                        (access.element == Element::int64 || access.element == Element::uint64);
   if (access.kind == Kind::get && can.native_get) {
     native.kind = Native::Kind::get;

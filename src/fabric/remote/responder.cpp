@@ -3,6 +3,7 @@
 #include <new>
 
 #include "fabric/remote/update.hpp"
+#include "link/native_key.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -109,7 +110,7 @@ Errc Responder::on_update(const RequestHeader& header, const Span& span, Bytes o
   const Target target = locate(header.key, span, !operand.empty());
   if (target.verdict != Verdict::done) return conclude(header, target.verdict, fetches ? size : 0);
 
-  if (target.region->native_key != 0) update->go_word_by_word();
+  if (link::takes_native_atomics(target.region->native_key)) update->go_word_by_word();
   const auto apply = [&](std::byte* before) {
     const Errc outcome =
         update->apply(target.place, 0, size, operand.data(), before, target.region->options().guard);

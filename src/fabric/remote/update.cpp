@@ -5,6 +5,8 @@
 #include <atomic>
 #include <bit>
 
+#include "link/native_key.hpp"
+
 namespace weft::fabric {
 namespace {
 
@@ -152,7 +154,8 @@ Errc perform(const Access& access, std::byte* base, SharedLock* guard) noexcept 
   } else if (access.kind == Access::Kind::get) {
     get_at(place, access);
   } else {
-    const std::optional<Update> update = Update::of(access);
+    std::optional<Update> update = Update::of(access);
+    if (update && link::takes_native_atomics(access.region.native_key)) update->go_word_by_word();
     return update ? update_at(place, access, *update, guard) : Errc::invalid;
   }
   return Errc::ok;

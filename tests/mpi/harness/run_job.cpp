@@ -1,10 +1,12 @@
 // run_job RANKS LINKS PROGRAM [ARGUMENT...]
-// Runs a job on shm, on tcp, or on both (mixed), and fails unless just those links carried its data.
+// Runs a job on shm, verbs or tcp, or on shm and tcp (mixed), and fails unless just those links carried its
+// data.
 
 #include <iostream>
 #include <set>
 
 #include "support/command.hpp"
+#include "support/slowdown.hpp"
 
 namespace {
 
@@ -28,7 +30,7 @@ Links links_named_in(const std::string& log) {
 
 int main(int argc, char** argv) {
   if (argc < 4) {
-    std::cerr << "usage: run_job RANKS shm|tcp|mixed PROGRAM [ARGUMENT...]\n";
+    std::cerr << "usage: run_job RANKS shm|verbs|tcp|mixed PROGRAM [ARGUMENT...]\n";
     return 2;
   }
   const int ranks = std::stoi(argv[1]);
@@ -36,13 +38,14 @@ int main(int argc, char** argv) {
 
   weft::test::Command command{.words = {weft::test::staged("bin/weft"), "run", "-n", argv[1]},
                               .environment = {"WEFT_LOG=info"},
-                              .limit = std::chrono::seconds(150)};
+                              .limit = std::chrono::seconds(150) * weft::test::slowdown()};
   Links expected{layout};
   if (layout == "mixed") {
-    command.words.insert(command.words.end(), {"--pretend-hosts", ranks > 3 ? "3" : "2"});
+    command.words.insert(command.words.end(),
+                         {"--links", "shm,tcp", "--pretend-hosts", ranks > 3 ? "3" : "2"});
     expected = {"shm", "tcp"};
-  } else if (layout == "tcp") {
-    command.words.insert(command.words.end(), {"--links", "tcp"});
+  } else if (layout != "shm") {
+    command.words.insert(command.words.end(), {"--links", layout});
   }
   if (ranks == 1) expected.clear();
   command.words.insert(command.words.end(), argv + 3, argv + argc);
