@@ -4,10 +4,13 @@ BUILD ?= build
 PREFIX ?= /usr/local
 PEERS ?= $(BUILD)/peers
 JOBS ?= $(shell nproc)
+SEED ?= 1
+RUNS ?= 1000
+LANES ?= 8
 
 configure = cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test conformance install bench bench-peers lint clean help
+.PHONY: all run test chaos conformance install bench bench-peers lint clean help
 .NOTPARALLEL:
 
 all: ## Install missing packages and build Weft, into BUILD/stage
@@ -23,6 +26,12 @@ test: ## Build and run the tests (CTEST_FLAGS='-R name' picks some)
 	@$(configure) -DWEFT_TESTS=ON
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+chaos: ## Strike RUNS jobs with a fault each, seeded from SEED on, LANES at a time
+	@scripts/install-packages.sh build test
+	@$(configure) -DWEFT_TESTS=ON
+	@cmake --build $(BUILD) --parallel $(JOBS) --target chaos
+	$(BUILD)/tests/chaos/chaos $(SEED) $(RUNS) $(LANES)
 
 conformance: all ## Score Weft on MPICH's test suite (CONFORMANCE_FLAGS=--help lists the filters)
 	@scripts/install-packages.sh conformance

@@ -32,15 +32,16 @@ void Line::open(Greeter::Greeted greeted) {
   }
 }
 
+bool Line::is_watched() const { return office_.has_launcher && !office_.context.owner.key_of(remote_); }
+
 void Line::search(Duration silent_for) {
   const Duration timeout = office_.commons.host_timeout;
   // A launcher's verdict reaches every rank and says more, so it gets the time to come first.
-  const bool is_watched = office_.has_launcher && !office_.context.owner.key_of(remote_);
-  Search::Plan plan{remote_, endpoints_, (is_watched ? 2 * timeout : timeout) - silent_for};
+  Search::Plan plan{remote_, endpoints_, (is_watched() ? 2 * timeout : timeout) - silent_for};
   // Whatever has reset the connection may refuse new ones for a moment too. And a knock may be refused by a
   // router that hides the opener, whose own call is on its way.
   if (connection_)
-    plan.longest_absence = is_watched && !connection_->is_closing() ? timeout / 4 : timeout / 64;
+    plan.longest_absence = is_watched() && !connection_->is_closing() ? timeout / 4 : timeout / 64;
   search_.emplace(office_.commons, office_.context, office_.capabilities, static_cast<Client&>(*this),
                   std::move(plan));
 }
@@ -104,7 +105,7 @@ void Line::on_not_found(Error cause) {
   } else if (cause.code == Errc::try_again) {
     connection_->end({Errc::peer_closed, "its end of the TCP connection has closed"});
   } else {
-    connection_->end({Errc::peer_failed, std::move(cause.message)});
+    connection_->end({is_watched() ? Errc::unreachable : Errc::peer_failed, std::move(cause.message)});
   }
 }
 

@@ -58,6 +58,8 @@ class Line final : TcpConnection::Keeper, Search::Client, Pinned {
   };
 
   void open(Greeter::Greeted greeted);
+  /// A launcher would tell us of its death. So if we lose it without that, it is only out of reach.
+  [[nodiscard]] bool is_watched() const;
   void search(Duration silent_for);
   void knock_again_later() noexcept;
   void on_broken(bool was_silent) override;

@@ -316,7 +316,7 @@ void TcpConnection::on_ready(int /*fd*/) {
 void TcpConnection::end(Error cause) {
   if (has_ended_) return;
   drop();
-  receiver_->on_end(is_closing_ && cause.code == Errc::peer_failed ? closed() : std::move(cause));
+  receiver_->on_end(is_closing_ && cause.code != Errc::bad_frame ? closed() : std::move(cause));
 }
 
 }  // namespace weft::link::tcp

@@ -11,6 +11,7 @@ function(weft_mpi_library target abi folder name version)
   add_custom_command(OUTPUT ${generated} COMMAND Python3::Interpreter -B -m generator ${abi} ${made}
                      DEPENDS ${generator_inputs} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
                      COMMENT "Generating the ${abi} ABI's entry points")
+  configure_file(mpi-ext.h ${made}/include/mpi-ext.h COPYONLY)
   add_custom_target(${target}_sources DEPENDS ${generated})
   add_dependencies(mpi_generated ${target}_sources)
 
@@ -48,5 +49,6 @@ add_custom_command(TARGET mpi_mpich POST_BUILD
 add_custom_command(OUTPUT ${WEFT_STAGE}/include/mpi.h
   DEPENDS mpi_abi_sources ${CMAKE_CURRENT_BINARY_DIR}/standard/include/mpi.h
   COMMAND ${CMAKE_COMMAND} -E copy standard/include/mpi.h ${WEFT_STAGE}/include/mpi.h)
+configure_file(mpi-ext.h ${WEFT_STAGE}/include/mpi-ext.h COPYONLY)
 add_custom_target(mpi_header DEPENDS ${WEFT_STAGE}/include/mpi.h)
 add_dependencies(mpi_abi mpi_header)

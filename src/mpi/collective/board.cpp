@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "mpi/pt2pt/transfer.hpp"
+#include "mpi/recovery/obstacle.hpp"
 
 namespace weft::mpi::collective {
 namespace {
@@ -52,6 +52,10 @@ Board::Board(Mapping mapping, const Comm& comm, const Team& host)
 Board::~Board() { --boards; }
 
 void Board::meet(fabric::Entry& entry, std::size_t call_size) {
+  // A member that has left a collective halfway would be a round out of step.
+  const auto ended = [&] { return obstacle_to(comm_); };
+  if (ended() != fabric::no_peer) [[unlikely]]
+    throw problem_with(ended());
   Flag& ours = flag(++round_, self());
   ours.call_size = call_size;
   ours.round.store(round_, std::memory_order_release);  // Pairs with the acquire below: the sheet is visible.
@@ -64,7 +68,6 @@ void Board::meet(fabric::Entry& entry, std::size_t call_size) {
     }
     return awaited == size();
   };
-  const auto ended = [] { return engine().ended_among(fabric::every_peer); };
   engine().wait(entry, [&] { return all_are_here() || ended() != fabric::no_peer; }, &asleep_[self()]);
   if (awaited != size()) throw problem_with(ended());
 

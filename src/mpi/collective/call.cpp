@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "mpi/common/immortal.hpp"
+#include "mpi/recovery/obstacle.hpp"
 
 namespace weft::mpi::collective {
 
@@ -26,6 +27,8 @@ Call::Transfers<Operation>& Call::list() noexcept {
 }
 
 void Call::wait_for(const Task& task) {
+  if (obstacle_to(comm_) != fabric::no_peer) [[unlikely]]
+    throw problem_with(obstacle_to(comm_));
   for (suspended_ = task.coroutine(); suspended_;) {
     std::exchange(suspended_, nullptr).resume();
     if (!suspended_) cancel_transfers();  // There are some only if the algorithm has raised.
@@ -144,8 +147,8 @@ bool Call::reap() {
     return receives_.empty() && sends_.empty();
   }
   reap<fabric::Receive>();
-  if (!reap<fabric::Send>() && !failure_ && engine().ended_among(fabric::every_peer) != fabric::no_peer) {
-    fail(problem_with(engine().ended_among(fabric::every_peer)));
+  if (!reap<fabric::Send>() && !failure_ && obstacle_to(comm_) != fabric::no_peer) {
+    fail(problem_with(obstacle_to(comm_)));
     reap<fabric::Send>();
   }
   return reap<fabric::Receive>() && sends_.empty();

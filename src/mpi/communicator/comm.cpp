@@ -7,6 +7,7 @@
 #include "mpi/common/problem.hpp"
 #include "mpi/communicator/context.hpp"
 #include "mpi/info/info.hpp"
+#include "mpi/recovery/recovery.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -38,12 +39,17 @@ Comm::Comm(Context context, const Group& local, const Group& remote) noexcept
   set_members(context, local);
 }
 
+Comm::~Comm() { strike_off(*this); }
+
 void Comm::set_members(Context context, const Group& group) noexcept {
+  if (group_) strike_off(*this);  // A predefined one, in a process that joins its job again.
+  faults_part_.reset();
   context_ = context;
   rank_ = group.rank();
   size_ = group.size();
   group_ = group;
   peers_ = peer_group().members();
+  enrol(*this);
 }
 
 std::string Comm::name() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -50,6 +49,7 @@ class Comm final : public ErrorSubject {
   Comm(Context context, const Group& group, std::shared_ptr<const Topology> topology = {}) noexcept;
   /// An intercommunicator. This process is a member of `local`.
   Comm(Context context, const Group& local, const Group& remote) noexcept;
+  ~Comm() override;
 
   [[nodiscard]] Context context() const noexcept { return context_; }
   /// For an envelope or a pattern.
@@ -79,9 +79,6 @@ class Comm final : public ErrorSubject {
   /// The failures that the program has acknowledged, and the like.
   [[nodiscard]] std::unique_ptr<CommPart>& faults_part() const noexcept { return faults_part_; }
 
-  [[nodiscard]] bool is_revoked() const noexcept { return is_revoked_.load(std::memory_order_relaxed); }
-  void mark_revoked() noexcept { is_revoked_.store(true, std::memory_order_relaxed); }
-
   [[nodiscard]] Attributes& attributes() noexcept { return attributes_; }
 
   [[nodiscard]] std::string name() const;
@@ -100,7 +97,6 @@ class Comm final : public ErrorSubject {
   int rank_ = 0;
   int size_ = 0;
   std::span<const fabric::PeerId> peers_;
-  std::atomic<bool> is_revoked_{false};
   std::uint8_t assertions_ = 0;  // A bit for each mpi_assert_* hint.
   Ref<const Group> group_;
   Ref<const Group> remote_;

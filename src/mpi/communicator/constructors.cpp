@@ -8,6 +8,7 @@
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/info/info.hpp"
 #include "mpi/pt2pt/request.hpp"
+#include "mpi/recovery/obstacle.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -51,6 +52,7 @@ Ref<Comm> duplicate(Comm& comm, const Info* info) {
 }
 
 std::pair<Ref<Comm>, Handle> duplicate_at_once(Comm& comm, const Info* info) {
+  require_no_obstacle(comm);
   return {duplicate_with(derive_context(comm), comm, info), RequestTable::sent};
 }
 

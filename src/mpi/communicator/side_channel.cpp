@@ -63,9 +63,9 @@ Blob SideChannel::receive(fabric::PeerId from) const {
   std::optional<fabric::MessageInfo> message;
   engine().wait(entry, [&] {
     message = engine().probe(receive.pattern);
-    return message || engine().ended_among(from) != fabric::no_peer;
+    return message || engine().ended_among(from, context_) != fabric::no_peer;
   });
-  if (!message) throw problem_with(from);
+  if (!message) throw problem_with(engine().ended_among(from, context_));
 
   Blob bytes(message->size);
   receive.data = {bytes.data(), bytes.size()};

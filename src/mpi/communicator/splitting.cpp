@@ -64,8 +64,8 @@ template <class T>
 class Ballot {
  public:
   Ballot(Comm& comm, const T& ours)
-      : peers(gather_from_peers(ours, comm)),
-        own_side(comm.is_inter() ? gather_from_peers(ours, *local_side_of(comm)) : std::vector<T>()),
+      : own_side(comm.is_inter() ? gather_from_peers(ours, *local_side_of(comm)) : std::vector<T>()),
+        peers(gather_from_peers(ours, comm)),
         comm_(comm),
         context_(derive_context(comm)) {}
 
@@ -77,8 +77,9 @@ class Ballot {
                       fellows.get());
   }
 
+  // Only of an intercommunicator. It comes first, so that a death on the other side keeps nobody from it.
+  std::vector<T> own_side;
   std::vector<T> peers;
-  std::vector<T> own_side;  // Only of an intercommunicator.
 
  private:
   const Comm& comm_;

@@ -12,6 +12,7 @@
 #include "mpi/communicator/context.hpp"
 #include "mpi/dynamic/lifecycle.hpp"
 #include "mpi/pt2pt/request.hpp"
+#include "mpi/recovery/recovery.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -59,6 +60,8 @@ void join_job(std::string_view call_names) {
   joined->engine = or_raise(joining::make_engine(joining::options_for(place, settings), settings));
   know_ranks(or_raise(joining::meet(*joined->job, *joined->engine, "MPI", joined->engine->neighbourhood())));
   process.engine = joined->engine.get();
+  process.survives = place.survives;
+  start_recovery();
   request_table.open();
   start_comms(place.rank, place.size);
   or_raise(process.engine->start_helper());
@@ -113,8 +116,12 @@ void meet_for_finalize() {
   std::unique_lock lock(phase_mutex);
   std::uint8_t stays = users.stays_until_exit ? 1 : 0;
   lock.unlock();
-  all_reduce({}, Data::of_bytes(&stays, 1), Op::predefined(OpId::bor),
-             *make_ref<Comm>(finalize_context, Comm::world().group()));
+  const auto everyone = make_ref<Comm>(finalize_context, Comm::world().group());
+  if (process.survives) {
+    stays = agree_among_survivors(*everyone, 1 - stays) == 0 ? 1 : 0;
+  } else {
+    all_reduce({}, Data::of_bytes(&stays, 1), Op::predefined(OpId::bor), *everyone);
+  }
   lock.lock();
   if (stays != 0) stay_until_exit();
 }
@@ -169,6 +176,10 @@ void end_session() {
 ThreadLevel thread_level() noexcept { return provided_level; }
 bool is_main_thread() noexcept { return main_thread == this_thread_tag(); }
 int program_number() noexcept { return ours().job->place().program; }
+
+void give_up_on(fabric::PeerId peer) {
+  if (process.survives && !is_guest(peer)) ours().job->give_up_on(static_cast<int>(peer));
+}
 
 void end_job(int status, std::string_view what, int after_end_of) noexcept {
   const bootstrap::Abort cause{status, what, is_guest(fabric::PeerId(after_end_of)) ? -1 : after_end_of};

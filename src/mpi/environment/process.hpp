@@ -25,6 +25,8 @@ struct Process {
   std::atomic<std::atomic<std::uint32_t>*> current_call;
   /// Null unless running. The ranks of this job are its first peers, in order.
   fabric::Engine* engine = nullptr;
+  /// The job goes on after a death.
+  bool survives = false;
 };
 
 [[gnu::visibility("hidden")]] extern constinit Process process;
@@ -42,6 +44,9 @@ void end_session();
 [[nodiscard]] bool is_main_thread() noexcept;
 /// MPI_APPNUM
 [[nodiscard]] int program_number() noexcept;
+
+/// In a job that survives deaths, has the launcher end a rank that has failed in our eyes, if it still lives.
+void give_up_on(fabric::PeerId peer);
 
 /// Ends the whole job, in any phase. `what` follows "rank N" in its one message. See bootstrap::Abort.
 [[noreturn]] void end_job(int status, std::string_view what, int after_end_of = -1) noexcept;

@@ -106,6 +106,12 @@ constexpr auto tool_texts = std::to_array<ClassText>({
     {"MPI_T_ERR_PVAR_NO_ATOMIC", "the variable cannot be read and reset at once"},
 });
 
+constexpr auto extension_texts = std::to_array<ClassText>({
+    {"MPIX_ERR_PROC_FAILED", "a process has failed"},
+    {"MPIX_ERR_PROC_FAILED_PENDING", "a process that might have sent the message has failed"},
+    {"MPIX_ERR_REVOKED", "the communicator has been revoked"},
+});
+
 constexpr int last_code = static_cast<int>(ErrorClass::last_code);
 constexpr ClassText last_code_text{"MPI_ERR_LASTCODE", "the last predefined error code"};
 constexpr std::size_t longest_text = 511;
@@ -115,6 +121,9 @@ const ClassText* text_of(int code) noexcept {
   if (code == last_code) return &last_code_text;
   if (code >= first_tool_code && code - first_tool_code < std::ssize(tool_texts))
     return &tool_texts[code - first_tool_code];
+  constexpr int first_extension = static_cast<int>(ErrorClass::proc_failed);
+  if (code >= first_extension && code < first_extension + std::ssize(extension_texts))
+    return &extension_texts[code - first_extension];
   return code >= 0 && code < std::ssize(class_texts) ? &class_texts[code] : nullptr;
 }
 

@@ -30,7 +30,7 @@ void SharedState::atomically(Direction direction, FunctionRef<void()> access) {
   const auto hold = direction == Direction::write ? one_sided::Hold::exclusive : one_sided::Hold::shared;
   one_sided::Target& owner = window_->targets().front();
   fabric::Entry entry = engine().enter();
-  one_sided::acquire(entry, owner, hold);
+  one_sided::acquire(entry, window_->comm(), owner, hold);
   std::optional<Problem> failure;
   entry.outside([&] { failure = failure_of(access); });
   one_sided::release(entry, window_->traffic(), owner, hold);

@@ -100,8 +100,7 @@ void lend_types(Transfer& transfer, const Aim& aim, const Data& origin, const Da
 }
 
 [[noreturn, gnu::cold]] void raise_broken_guard(const Target& target) {
-  raise(ErrorClass::proc_aborted,
-        fmt::format("a rank has died while updating the window of rank {}", target.rank));
+  raise(class_of_death(), fmt::format("a rank has died while updating the window of rank {}", target.rank));
 }
 
 // Carries out one call's transfer, a span at a time, holding the engine if that needs it.

@@ -5,6 +5,7 @@
 #include "mpi/communicator/context.hpp"
 #include "mpi/environment/queries.hpp"
 #include "mpi/one_sided/epochs.hpp"
+#include "mpi/recovery/obstacle.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -18,6 +19,11 @@ void check_part(Aint size, Aint unit) {
 Ref<Comm> private_comm(Comm& comm) {
   if (comm.is_inter()) reject(ErrorClass::comm, "comm", "an intercommunicator", "a window has one group");
   return make_ref<Comm>(agree_on_context(comm), comm.group());
+}
+
+bool has_lost_a_rank(Window& window) {
+  const fabric::Entry entry = engine().enter();
+  return obstacle_to(window.comm()) != fabric::no_peer;
 }
 
 Ref<Window> opened(Ref<Window> window, void* base, Aint size, Aint unit, const Info* info) {
@@ -60,12 +66,13 @@ Ref<Window> allocate_window(Flavor flavor, Aint size, Aint unit, const Info* inf
   return window;
 }
 
-void free_window(Window& window) {
+void free_window(Window& window, FunctionRef<void()> on_freed) {
   const Ref<Window> kept = window;
-  require_no_epoch(window);
+  if (!has_lost_a_rank(window)) require_no_epoch(window);  // A death may leave one that cannot be ended.
   window.attributes().clear(window);
   const auto let_go = [&] {
     window.close();
+    on_freed();
     return window.take_from_program();
   };
   try {

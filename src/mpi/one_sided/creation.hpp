@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/function_ref.hpp"
 #include "mpi/one_sided/window.hpp"
 
 // The calls that make and free a window. They are collective, and a null `info` is MPI_INFO_NULL.
@@ -10,8 +11,9 @@ namespace weft::mpi {
 /// `flavor` is `allocated` or `shared`.
 [[nodiscard]] Ref<Window> allocate_window(Flavor flavor, Aint size, Aint unit, const Info* info, Comm& comm,
                                           void*& base);
-/// A window with an open epoch is refused. Otherwise it is freed even if a peer has failed.
-void free_window(Window& window);
+/// A window with an open epoch is refused, unless one of its ranks has failed. Otherwise it is freed, and
+/// `on_freed` runs, even if this then raises.
+void free_window(Window& window, FunctionRef<void()> on_freed);
 
 /// A rank's part, where this process has it. It is empty if loads and stores cannot reach it.
 struct SharedPart {

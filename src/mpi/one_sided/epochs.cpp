@@ -7,6 +7,7 @@
 #include "mpi/collective/collectives.hpp"
 #include "mpi/one_sided/ticket_lock.hpp"
 #include "mpi/pt2pt/request.hpp"
+#include "mpi/recovery/obstacle.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -194,7 +195,7 @@ bool try_end_exposure(Window& window) {
         .has_value();
   };
   if (std::ranges::all_of(window.epochs().awaited, has_completed) ||
-      engine().ended_among(fabric::every_peer) != fabric::no_peer) {
+      obstacle_to(window.comm()) != fabric::no_peer) {
     await_origins(entry, window);
     return true;
   }
@@ -245,7 +246,7 @@ void lock(LockType type, int rank, Assertions assertions, Window& window) {
   const Hold hold = type == LockType::exclusive ? Hold::exclusive : Hold::shared;
   set(target->hold, Hold::changing);
   try {
-    acquire(entry, *target, hold);
+    acquire(entry, window.comm(), *target, hold);
   } catch (...) {
     forget_lock(epochs, *target);
     throw;
@@ -279,7 +280,7 @@ void lock_all(Assertions assertions, Window& window) {
     epochs.skips_locks = assertions.no_check();
     // One by one, in the same order on every rank: fair locks that were taken at once could deadlock.
     if (!epochs.skips_locks) {
-      for (const Target& target : window.targets()) acquire(entry, target, Hold::shared);
+      for (const Target& target : window.targets()) acquire(entry, window.comm(), target, Hold::shared);
     }
   });
 }

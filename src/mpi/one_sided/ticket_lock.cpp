@@ -1,6 +1,6 @@
 #include "mpi/one_sided/ticket_lock.hpp"
 
-#include "mpi/pt2pt/transfer.hpp"
+#include "mpi/recovery/obstacle.hpp"
 
 namespace weft::mpi::one_sided {
 namespace {
@@ -41,14 +41,14 @@ Transfer addition_of(const std::uint64_t& amount) noexcept {
           .source = fabric::Buffer::of(&amount, sizeof amount)};
 }
 
-void await_turn(Entry& entry, const Target& target, Turn turn) {
+void await_turn(Entry& entry, const Comm& comm, const Target& target, Turn turn) {
   auto watch = std::make_unique<Access>();
   Transfer{.kind = Access::Kind::watch}.describe(*watch, target.lock_region, completions_word, 0);
   watch->peer = target.peer;
   watch->mask = turn.mask;
   watch->value = turn.value;
   engine().post(*watch);
-  const auto dead = [] { return engine().ended_among(fabric::every_peer); };
+  const auto dead = [&] { return obstacle_to(comm); };
   engine().wait(entry, [&] { return watch->is_done() || dead() != fabric::no_peer; });
   if (!watch->is_done()) {
     watch.release()->on_done = [](fabric::Operation& ended) { delete static_cast<Access*>(&ended); };
@@ -57,7 +57,7 @@ void await_turn(Entry& entry, const Target& target, Turn turn) {
   if (watch->outcome != Errc::ok) throw problem_with(target, watch->outcome);
 }
 
-void acquire_mapped(Entry& entry, const Target& target, Hold hold) {
+void acquire_mapped(Entry& entry, const Comm& comm, const Target& target, Hold hold) {
   const std::atomic_ref completions(target.lock_words->completions);
   const Turn turn(std::atomic_ref(target.lock_words->requests).fetch_add(weight_of(hold)), hold);
   // The load pairs with the addition in release(): all that earlier holders wrote is visible.
@@ -65,7 +65,7 @@ void acquire_mapped(Entry& entry, const Target& target, Hold hold) {
   const Instant deadline = real_clock().now() + longest_looking;
   for (int looks = 1; !turn.has_come(completions.load()); ++looks) {
     if (looks >= looks_before_watching || real_clock().now() > deadline) {
-      await_turn(entry, target, turn);
+      await_turn(entry, comm, target, turn);
     } else if (!engine().progress(entry)) {
       engine().pause(entry);
     }
@@ -73,7 +73,7 @@ void acquire_mapped(Entry& entry, const Target& target, Hold hold) {
 }
 
 // The ticket and the first look at the completions travel together.
-void acquire_remote(Entry& entry, const Target& target, Hold hold) {
+void acquire_remote(Entry& entry, const Comm& comm, const Target& target, Hold hold) {
   const auto fetch = [&](Access& access, const fabric::Span& word, const std::uint64_t& amount,
                          std::uint64_t& before) {
     Transfer addition = addition_of(amount);
@@ -94,13 +94,15 @@ void acquire_remote(Entry& entry, const Target& target, Hold hold) {
   for (const Errc outcome : {take.outcome, look.outcome}) {
     if (outcome != Errc::ok) throw problem_with(target, outcome);
   }
-  if (const Turn turn(seen.requests, hold); !turn.has_come(seen.completions)) await_turn(entry, target, turn);
+  if (const Turn turn(seen.requests, hold); !turn.has_come(seen.completions))
+    await_turn(entry, comm, target, turn);
 }
 
 }  // namespace
 
-void acquire(Entry& entry, const Target& target, Hold hold) {
-  target.lock_words != nullptr ? acquire_mapped(entry, target, hold) : acquire_remote(entry, target, hold);
+void acquire(Entry& entry, const Comm& comm, const Target& target, Hold hold) {
+  target.lock_words != nullptr ? acquire_mapped(entry, comm, target, hold)
+                               : acquire_remote(entry, comm, target, hold);
 }
 
 void release(Entry& entry, Traffic& traffic, Target& target, Hold hold) {

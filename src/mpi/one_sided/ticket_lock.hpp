@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/communicator/comm.hpp"
 #include "mpi/one_sided/traffic.hpp"
 
 // A target's lock, which serves readers and writers in the order in which they asked. Each of its two words
@@ -8,8 +9,9 @@
 // halves are equal. To unlock, it adds itself to `completions`.
 namespace weft::mpi::one_sided {
 
-/// `hold` is `shared` or `exclusive`. Any rank's death ends the wait, since the lock may never come free.
-void acquire(fabric::Entry& entry, const Target& target, Hold hold);
+/// `hold` is `shared` or `exclusive`. The death of any rank of `comm` ends the wait, since the lock may never
+/// come free.
+void acquire(fabric::Entry& entry, const Comm& comm, const Target& target, Hold hold);
 
 /// Lets go after the accesses issued so far. That may be pending on return, until `traffic` completes it.
 void release(fabric::Entry& entry, Traffic& traffic, Target& target, Hold hold);

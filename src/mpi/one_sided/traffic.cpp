@@ -129,7 +129,7 @@ Problem problem_with(const Target& target, Errc outcome) {
       return about_access(ErrorClass::other, "was refused");
     default:
       if (engine().ended_among(target.peer) != fabric::no_peer) return mpi::problem_with(target.peer);
-      return about_access(ErrorClass::proc_aborted, "failed, as a rank has died while updating that memory");
+      return about_access(class_of_death(), "failed, as a rank has died while updating that memory");
   }
 }
 

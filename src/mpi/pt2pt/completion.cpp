@@ -34,7 +34,7 @@ void give_empty(StatusOut statuses, std::size_t index = 0) noexcept {
                                  StatusOut status, Then then) {
   std::optional<Problem> failure = settle(entry, request, then);
   status.set(request.status());
-  if (then == Then::retire) retire(request, list, index);
+  if (then == Then::retire && !request.is_stalled()) retire(request, list, index);
   if (failure) throw std::move(*failure);
 }
 
@@ -63,10 +63,13 @@ class Harvest {
     }
     if (first_failure_) [[unlikely]]
       statuses_.set_error(ErrorClass::success, filled_);
-    if (!request->is_plain_success()) [[unlikely]]
+    bool retires = then_ == Then::retire;
+    if (!request->is_plain_success()) [[unlikely]] {
       note_any_failure(*request, index);
+      retires &= !request->is_stalled();
+    }
     if (statuses_.is_wanted()) statuses_.set(request->status(), filled_);
-    if (then_ == Then::retire) retire(*request, list_, index);
+    if (retires) retire(*request, list_, index);
     ++filled_;
   }
   void leave_pending() noexcept { statuses_.set_error(ErrorClass::pending, filled_++); }

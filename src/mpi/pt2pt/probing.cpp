@@ -11,7 +11,8 @@ using fabric::Entry;
 std::optional<Status> look_for(const Origin& from) {
   if (from.peer == fabric::no_peer) return status_from_nobody;
   if (const auto message = engine().probe(from.pattern)) return status_of(*message);
-  if (const fabric::PeerId ended = engine().ended_among(from.peer); ended != fabric::no_peer) {
+  if (const fabric::PeerId ended = engine().ended_among(from.peer, from.pattern.context);
+      ended != fabric::no_peer) {
     throw problem_with(ended);
   }
   return std::nullopt;
@@ -20,7 +21,8 @@ std::optional<Status> look_for(const Origin& from) {
 void await(Entry& entry, const Origin& from, StatusOut status) {
   if (from.peer != fabric::no_peer) {
     engine().wait(entry, [&] {
-      return engine().probe(from.pattern) || engine().ended_among(from.peer) != fabric::no_peer;
+      return engine().probe(from.pattern) ||
+             engine().ended_among(from.peer, from.pattern.context) != fabric::no_peer;
     });
   }
   status.set(look_for(from).value_or(Status{}));

@@ -59,6 +59,7 @@ Request& RequestTable::make_persistent_activity(std::unique_ptr<Activity> activi
 }
 
 void RequestTable::abandon(Request& request) noexcept {
+  if (request.is_stalled()) request.receive.done.store(false, std::memory_order_relaxed);
   if (request.is_done()) {
     recycle(request);
     return;

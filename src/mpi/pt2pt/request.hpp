@@ -26,6 +26,8 @@ struct Request : Pinned {
     return role == Role::receive ? static_cast<fabric::Operation&>(receive) : send;
   }
   [[nodiscard]] bool is_done() noexcept { return operation().is_done(); }
+  /// A receive from any source that a death holds up. It counts as done and failed, but stays active.
+  [[nodiscard]] bool is_stalled() const noexcept { return role == Role::receive && receive.is_stalled(); }
   /// Once done. If not, it has failed or was cancelled, or its activity is unsettled.
   [[nodiscard]] bool is_plain_success() noexcept { return operation().outcome == Errc::ok; }
   /// Once done, and before status() or problem(). Returns whether it has failed. See Activity::settle().
@@ -65,6 +67,7 @@ class RequestTable : Pinned {
   [[nodiscard]] Request& make_receive(const Data& data, Comm& comm) {
     Request& request = make(Request::Role::receive, data, comm);
     (new (&request.receive) fabric::Receive)->data = data.buffer();
+    request.receive.is_patient = process.survives;
     return request;
   }
 

@@ -18,6 +18,7 @@ void reject_tag(const char* name, int tag) {
 
 Problem problem_with(fabric::PeerId ended) {
   if (ended == fabric::no_peer) return {ErrorClass::other, "MPI_Finalize was called meanwhile"};
+  if (ended == fabric::revoker) return {ErrorClass::revoked, "the communicator has been revoked"};
   const Error failure = engine().failure_of(ended);
   const int rank = static_cast<int>(ended);
   const std::string name = name_of(ended);
@@ -25,15 +26,25 @@ Problem problem_with(fabric::PeerId ended) {
     return {ErrorClass::other, fmt::format("{} has already called MPI_Finalize", name)};
   }
   if (failure.code == Errc::unreachable) {
-    return {ErrorClass::other, fmt::format("{} is out of reach: {}", name, failure.message), {}, rank};
+    return {process.survives ? ErrorClass::proc_failed : ErrorClass::other,
+            fmt::format("{} is out of reach: {}", name, failure.message),
+            {},
+            rank};
   }
-  return {ErrorClass::proc_aborted, fmt::format("{} has failed: {}", name, failure.message), {}, rank};
+  return {class_of_death(), fmt::format("{} has failed: {}", name, failure.message), {}, rank};
 }
 
-Problem problem_with(const fabric::Send& send) { return problem_with(send.peer); }
+Problem problem_with(const fabric::Send& send) {
+  return problem_with(send.outcome == Errc::revoked ? fabric::revoker : send.peer);
+}
 
 Problem problem_with(const fabric::Receive& receive) {
   const fabric::MessageInfo& message = receive.message;
+  if (receive.is_stalled()) {
+    Problem problem = problem_with(message.peer);
+    problem.error_class = ErrorClass::proc_failed_pending;
+    return problem;
+  }
   if (receive.outcome != Errc::truncated) return problem_with(message.peer);
   return {ErrorClass::truncate,
           fmt::format(

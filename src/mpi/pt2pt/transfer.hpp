@@ -79,6 +79,11 @@ inline constexpr Status status_from_nobody{.source = proc_null};
   return outcome != Errc::ok && outcome != Errc::cancelled;
 }
 
+/// A job that goes on has ULFM's class. Any other is being aborted.
+[[nodiscard]] inline ErrorClass class_of_death() noexcept {
+  return process.survives ? ErrorClass::proc_failed : ErrorClass::proc_aborted;
+}
+
 // These need the engine held. The operations are done, and neither `ok` nor `cancelled`.
 [[nodiscard]] Problem problem_with(fabric::PeerId ended);
 [[nodiscard]] Problem problem_with(const fabric::Send& send);

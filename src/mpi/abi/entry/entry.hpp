@@ -27,5 +27,6 @@
 #include "mpi/pt2pt/messages.hpp"
 #include "mpi/pt2pt/partitioned.hpp"
 #include "mpi/pt2pt/probing.hpp"
+#include "mpi/recovery/recovery.hpp"
 #include "mpi/session/session.hpp"
 #include "mpi/topology/topology.hpp"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from .table import TABLE, Abi, Line, TableError, lines_of
 
-OPTIONS = {"anytime", "on_file_null", "removed", "unhandled"}
+OPTIONS = {"anytime", "extension", "on_file_null", "removed", "unhandled"}
 HEADING = re.compile(r"(?P<name>\w+)\((?P<arguments>.*)\)(?P<options>( \w+)*)( -> (?P<returns>\w+))?")
 ARGUMENT = re.compile(
     r"((?P<name>\w+):)?(?P<kind>[&*]?\w+)(\((?P<parts>[\w, ]+)\))?(\[(?P<length>.+?)\])?"
@@ -105,7 +105,8 @@ class _Reader:
         row = HEADING.fullmatch(heading.text)
         if row is None:
             raise TableError(heading, "a row starts with `Name(arguments)`")
-        name, options = f"MPI_{row['name']}", frozenset(row["options"].split())
+        options = frozenset(row["options"].split())
+        name = ("MPIX_" if "extension" in options else "MPI_") + row["name"]
         if name in self.calls:
             raise TableError(heading, f"{name} already has a row")
         if not options <= OPTIONS:

@@ -49,13 +49,13 @@ def _values(columns: list[str]) -> dict[Abi, str]:
     return {Abi(abi): value for abi, value in zip(Abi, columns, strict=True) if value != "-"}
 
 
+def _constant(row: list[str]) -> Constant:
+    name = row[0] if row[0].startswith("MPIX_") else f"MPI_{row[0]}"
+    return Constant(name, _values(row[1:4]), " ".join(row[4:]) or None)
+
+
 def read_constants() -> list[Family]:
-    return [
-        Family(
-            name, [Constant(f"MPI_{row[0]}", _values(row[1:4]), " ".join(row[4:]) or None) for row in rows]
-        )
-        for (name,), rows in _sections("constants.txt")
-    ]
+    return [Family(name, [_constant(row) for row in rows]) for (name,), rows in _sections("constants.txt")]
 
 
 def read_handles() -> list[HandleKind]:

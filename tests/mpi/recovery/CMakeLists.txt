@@ -1,0 +1,5 @@
+weft_mpi_program(survivor SOURCES survivor.cpp ABIS ${WEFT_MPI_ABIS})
+weft_mpi_program(resilient_solver SOURCES ${PROJECT_SOURCE_DIR}/examples/resilient_solver.cpp)
+weft_test(recovery LABEL mpi SOURCES consensus_test.cpp surviving_test.cpp USES weft_mpi weft_test_jobs)
+target_compile_definitions(recovery_test PRIVATE PROGRAMS="${PROJECT_BINARY_DIR}/tests/programs/")
+add_dependencies(recovery_test survivor resilient_solver)
