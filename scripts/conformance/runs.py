@@ -101,6 +101,8 @@ def carry_out(run: Run, place: Path, stage: Path, settings: Mapping[str, str], l
             if file.is_file() and access(file, X_OK):
                 Path(home, file.name).symlink_to(file)
         environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": home, "TMPDIR": home}
+        # A spawned test gives up, and leaves its parent waiting, unless there is room for more than its job.
+        environment |= {"MPIEXEC_UNIVERSE_SIZE": "16"}
         environment |= {"MPIEXEC_TIMEOUT": str(int(own_limit)), **settings, **run.environment}
         start = time.monotonic()
         try:

@@ -14,6 +14,6 @@ set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WEFT_STAGE}/bin
 
 # One executable answers to all the usual names.
 file(MAKE_DIRECTORY ${WEFT_STAGE}/bin)
-foreach(name mpiexec mpirun mpicc mpicxx mpic++)
+foreach(name mpiexec mpirun mpicc mpicxx mpic++ mpifort mpif90 mpif77)
   file(CREATE_LINK weft ${WEFT_STAGE}/bin/${name} SYMBOLIC)
 endforeach()

@@ -11,7 +11,7 @@ namespace weft::cli {
 
 using Arguments = std::span<const std::string>;
 
-enum class Language : std::uint8_t { c, cxx };
+enum class Language : std::uint8_t { c, cxx, fortran };
 
 [[nodiscard]] int run(Arguments arguments);
 [[nodiscard]] int compile(Language language, Arguments arguments);

@@ -29,15 +29,24 @@ Words words_of(std::string_view command) {
   return words;
 }
 
-Words find_compiler(Language language, const Settings& settings) {
-  const bool is_c = language == Language::c;
+/// How a wrapper's compiler is chosen. Each variable is one of the makers' prefixes and the `suffix`.
+struct Choice {
+  std::string_view option;
+  std::string_view suffix;
+  std::string_view fallback;
+};
+
+/// By Language.
+constexpr std::array<Choice, 3> choices{
+    {{"-cc=", "CC", "cc"}, {"-cxx=", "CXX", "c++"}, {"-fc=", "FC", "gfortran"}}};
+
+Words find_compiler(const Choice& choice) {
   const launch::Environment environment(environ);
-  for (const std::string_view choice : {std::string_view(is_c ? settings.c_compiler : settings.cxx_compiler),
-                                        environment.get(is_c ? "MPICH_CC" : "MPICH_CXX").value_or(""),
-                                        environment.get(is_c ? "OMPI_CC" : "OMPI_CXX").value_or("")}) {
-    if (Words words = words_of(choice); !words.empty()) return words;
+  for (const std::string_view maker : {"WEFT", "MPICH", "OMPI"}) {
+    Words words = words_of(environment.get(fmt::format("{}_{}", maker, choice.suffix)).value_or(""));
+    if (!words.empty()) return words;
   }
-  return {is_c ? "cc" : "c++"};
+  return words_of(choice.fallback);
 }
 
 bool stops_before_linking(const Words& arguments) {
@@ -74,18 +83,30 @@ int show(Words words) {
 
 /// The pieces of a compiler's command line.
 struct Recipe {
+  Language language;
   Words compiler;
   std::string headers;
   std::string libraries;
   Words arguments;
 
-  [[nodiscard]] Words compile_flags() const { return {"-I" + headers}; }
+  [[nodiscard]] Words compile_flags() const {
+    // With mpif.h, one routine takes buffers of different types, which gfortran otherwise calls an error.
+    const bool is_gfortran = std::ranges::any_of(compiler, [](std::string_view word) {
+      return word.substr(word.rfind('/') + 1).find("gfortran") != std::string_view::npos;
+    });
+    return Words{"-I" + headers} + (is_gfortran ? Words{"-fallow-argument-mismatch"} : Words());
+  }
+  [[nodiscard]] Words library_names() const {
+    return language == Language::fortran ? Words{"weft_fortran", "mpi_abi"} : Words{"mpi_abi"};
+  }
   /// The new tag is RUNPATH, which leaves LD_LIBRARY_PATH the last word.
   [[nodiscard]] Words link_flags() const {
     const bool splittable = libraries.find_first_of(", ") != std::string::npos;
     const Words run_path =
         splittable ? Words{"-Xlinker", "-rpath", "-Xlinker", libraries} : Words{"-Wl,-rpath," + libraries};
-    return Words{"-L" + libraries} + run_path + Words{"-Wl,--enable-new-dtags", "-lmpi_abi"};
+    Words flags = Words{"-L" + libraries} + run_path + Words{"-Wl,--enable-new-dtags"};
+    for (const std::string& name : library_names()) flags.push_back("-l" + name);
+    return flags;
   }
   [[nodiscard]] Words command(bool links) const {
     return compiler + compile_flags() + arguments + (links ? link_flags() : Words());
@@ -103,7 +124,7 @@ int answer(std::string_view question, const Recipe& recipe) {
   if (question == "showme:command") return show(recipe.compiler);
   if (question == "showme:incdirs") return show({recipe.headers});
   if (question == "showme:libdirs") return show({recipe.libraries});
-  if (question == "showme:libs") return show({"mpi_abi"});
+  if (question == "showme:libs") return show(recipe.library_names());
   if (question == "showme:version") return show_version();
   return report(
       {Errc::invalid, fmt::format("-{} is not one of: -show, -compile-info, -link-info, -showme:compile, "
@@ -127,8 +148,9 @@ int compile(Language language, Arguments arguments) {
   for (const std::string& warning : settings->warnings) Log{settings->log}.warning(warning);
 
   const std::string prefix = install_prefix();
-  Recipe recipe{find_compiler(language, *settings), prefix + "/include", prefix + "/lib"};
-  const std::string_view chooser = language == Language::c ? "-cc=" : "-cxx=";
+  const Choice& choice = choices[static_cast<std::size_t>(language)];
+  Recipe recipe{language, find_compiler(choice), prefix + "/include", prefix + "/lib"};
+  const std::string_view chooser = choice.option;
   std::string_view question;
   for (const std::string_view word : arguments) {
     const std::size_t dashes = std::min(word.find_first_not_of('-'), word.size());
@@ -145,8 +167,8 @@ int compile(Language language, Arguments arguments) {
 
   const Words command =
       recipe.command(names_a_file(recipe.arguments) && !stops_before_linking(recipe.arguments));
-  const std::string failure = fmt::format("cannot run the compiler '{}' ({} chooses another)",
-                                          command.front(), language == Language::c ? "WEFT_CC" : "WEFT_CXX");
+  const std::string failure =
+      fmt::format("cannot run the compiler '{}' (WEFT_{} chooses another)", command.front(), choice.suffix);
   ::execvp(command.front().c_str(), launch::pointers_to(command).data());
   return report(fail_errno(failure).value());
 }

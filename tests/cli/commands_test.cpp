@@ -100,6 +100,9 @@ TEST(Wrappers, AddLinkFlagsOnlyWhenLinking) {
 TEST(Wrappers, TakeTheCompilerFromWhoeverNamesOne) {
   EXPECT_TRUE(printed(command("mpicc", {"-showme:command"}), {"cc"}));
   EXPECT_TRUE(printed(command("mpic++", {"--showme:command"}), {"c++"}));
+  EXPECT_TRUE(printed(command("mpif90", {"-showme:command"}), {"gfortran"}));
+  EXPECT_TRUE(
+      printed(command("mpifort", {"-showme:compile"}, {"WEFT_FC=flang"}), {"-I" + staged("include")}));
   EXPECT_TRUE(printed(command("mpicxx", {"-showme:command"}, {"OMPI_CXX=clang++"}), {"clang++"}));
   EXPECT_TRUE(
       printed(command("mpicc", {"-showme:command"}, {"MPICH_CC=a", "WEFT_CC=ccache b"}), {"ccache b"}));

@@ -10,6 +10,8 @@ namespace weft::launch {
 struct StandIn {
   std::string_view soname;
   std::string_view folder;  ///< Under lib/weft.
+  /// It serves another language, and needs the ABI's C library.
+  bool is_companion = false;
 };
 
 inline constexpr std::array stand_ins{
@@ -17,6 +19,15 @@ inline constexpr std::array stand_ins{
     StandIn{"libmpi.so.12", "mpich"},
     StandIn{"libmpich.so.12", "mpich"},
     StandIn{"libmpi.so.40", "openmpi"},
+    StandIn{"libweft_fortran.so.1", "standard", true},
+    StandIn{"libmpifort.so.12", "mpich", true},
+    StandIn{"libmpichfort.so.12", "mpich", true},
+    StandIn{"libmpicxx.so.12", "mpich", true},
+    StandIn{"libmpichcxx.so.12", "mpich", true},
+    StandIn{"libmpi_mpifh.so.40", "openmpi", true},
+    StandIn{"libmpi_usempi_ignore_tkr.so.40", "openmpi", true},
+    StandIn{"libmpi_usempif08.so.40", "openmpi", true},
+    StandIn{"libmpi_cxx.so.40", "openmpi", true},
 };
 
 /// In lib/weft.

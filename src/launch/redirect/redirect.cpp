@@ -11,19 +11,56 @@
 namespace weft::launch {
 namespace {
 
-bool is_ours(std::string_view soname) { return std::ranges::count(stand_ins, soname, &StandIn::soname) != 0; }
-
-bool is_mpi(std::string_view soname) {
-  return soname.starts_with("libmpi.so.") || soname.starts_with("libmpich.so.") ||
-         soname.starts_with("libmpi_abi.so.");
+const StandIn* find_stand_in(std::string_view soname) {
+  const auto* found = std::ranges::find(stand_ins, soname, &StandIn::soname);
+  return found == stand_ins.end() ? nullptr : found;
 }
 
-Failure unknown_abi(const std::string& executable, std::string_view soname) {
-  std::vector<std::string_view> known(stand_ins.size());
-  std::ranges::transform(stand_ins, known.begin(), &StandIn::soname);
+std::string_view without_version(std::string_view soname) { return soname.substr(0, soname.rfind('.') + 1); }
+
+Result<> check_version(const std::string& executable, std::string_view soname) {
+  std::vector<std::string_view> known;
+  for (const StandIn& library : stand_ins) {
+    if (soname.starts_with(without_version(library.soname))) known.push_back(library.soname);
+  }
+  if (known.empty() || find_stand_in(soname) != nullptr) return {};
   return fail(Errc::denied, fmt::format("cannot run '{}': it needs {}, and Weft stands in only for {}. "
-                                        "Rebuild it with Weft's mpicc",
-                                        executable, soname, fmt::join(known, ", ")));
+                                        "Rebuild it with Weft's mpicc or mpifort",
+                                        executable, soname, fmt::join(known, " and ")));
+}
+
+bool is_peers_companion(std::string_view soname) {
+  const StandIn* library = find_stand_in(soname);
+  return library != nullptr && library->is_companion && library->folder != "standard";
+}
+
+/// Our stand-ins for the peers' companions leave some interfaces out, and the loader would only name a
+/// symbol.
+Result<> check_interfaces(const std::string& executable) {
+  for (const auto& [name, is_defined] : read_symbols(executable)) {
+    const bool is_f08 = name.find("_f08_") != std::string::npos || name.find("_f08ts_") != std::string::npos;
+    if (is_f08 && !is_defined && name.starts_with("mpi_")) {
+      return fail(Errc::denied,
+                  fmt::format("cannot run '{}': it uses another MPI's module mpi_f08, which Weft "
+                              "cannot stand in for. Rebuild it with Weft's mpifort",
+                              executable));
+    }
+    if (name == "_ZN3MPI10COMM_WORLDE") {
+      return fail(Errc::denied,
+                  fmt::format("cannot run '{}': it uses MPI's C++ classes, which MPI 3 removed and "
+                              "Weft lacks. Change it to the C interface",
+                              executable));
+    }
+  }
+  return {};
+}
+
+/// Whether the loader meets our C library before any library's RPATH has a say. It goes breadth first.
+bool reaches_mpi_first(const Linkage& linkage) {
+  return !linkage.has_rpath && std::ranges::any_of(linkage.needed, [&](const std::string& soname) {
+    const StandIn* library = find_stand_in(soname);
+    return library != nullptr && (!library->is_companion || soname == linkage.needed.front());
+  });
 }
 
 void put_first(std::string_view variable, const std::string& item, Environment& environment) {
@@ -44,15 +81,17 @@ Result<> redirect(const std::string& executable, const std::string& prefix, Envi
   }
   const Linkage linkage = read_linkage(executable);
   for (const std::string& soname : linkage.needed) {
-    if (is_mpi(soname) && !is_ours(soname)) return unknown_abi(executable, soname);
+    if (auto checked = check_version(executable, soname); !checked) return checked;
+  }
+  if (std::ranges::any_of(linkage.needed, is_peers_companion)) {
+    if (auto checked = check_interfaces(executable); !checked) return checked;
   }
 
   // These folders hold nothing but MPI, so the program's other libraries resolve as before.
   for (const StandIn& library : stand_ins) {
     put_first("LD_LIBRARY_PATH", fmt::format("{}/lib/weft/{}", prefix, library.folder), environment);
   }
-  // A program that names MPI itself has loaded ours before any library's RPATH has a say.
-  if (linkage.has_rpath || std::ranges::none_of(linkage.needed, is_ours)) {
+  if (!reaches_mpi_first(linkage)) {
     put_first("LD_AUDIT", fmt::format("{}/lib/weft/{}", prefix, audit_module), environment);
     // Under any audit module, glibc's clean-up for Valgrind frees what it never allocated, and is reported.
     environment.set("VALGRIND_OPTS",

@@ -16,8 +16,8 @@ function(weft_mpi_library target abi folder name version)
   add_dependencies(mpi_generated ${target}_sources)
 
   add_library(${target} SHARED ${generated} ${ARGN}
-    entry/buffers.cpp entry/call.cpp entry/handles.cpp entry/keyvals.cpp entry/numbering.cpp entry/symbols.cpp
-    entry/type_arguments.cpp entry/values.cpp)
+    entry/buffers.cpp entry/call.cpp entry/fortran.cpp entry/handles.cpp entry/keyvals.cpp entry/numbering.cpp
+    entry/symbols.cpp entry/type_arguments.cpp entry/values.cpp)
   add_dependencies(${target} ${target}_sources)
   target_include_directories(${target} SYSTEM PUBLIC ${made}/include)
   target_include_directories(${target} PRIVATE ${made} ${abi})

@@ -55,7 +55,10 @@ class Libraries(unittest.TestCase):
 
     def test_nothing_is_exported_that_the_header_does_not_name(self):
         for mpi in OURS.values():
-            self.assertEqual(mpi.symbols().keys() - set(re.findall(r"\w+", mpi.header())), set())
+            unnamed = mpi.symbols().keys() - set(re.findall(r"\w+", mpi.header()))
+            # The first are for our Fortran library. Open MPI has the others in a header of extensions.
+            known = r"weft_fortran_\w+" + r"|P?MPIX_\w+_init" * (mpi is OURS["openmpi"])
+            self.assertEqual({name for name in unnamed if not re.fullmatch(known, name)}, set())
 
     def test_only_the_older_abis_have_the_removed_calls(self):
         having = {abi for abi, mpi in OURS.items() if "MPI_Type_extent" in mpi.symbols()}

@@ -1,14 +1,11 @@
-"""The table of calls: what its reader refuses, and that the manual lists the rows that have no body."""
+"""The table of calls: what its reader makes of a row, and what it refuses."""
 
-import fnmatch
 import re
 import unittest
 from pathlib import Path
 
-from generator.calls import parse_calls, read_calls
+from generator.calls import parse_calls
 from generator.table import Line, TableError
-
-MANUAL = Path(__file__).parents[3] / "docs/mpi.md"
 
 
 def parse(text):
@@ -17,20 +14,21 @@ def parse(text):
 
 class Table(unittest.TestCase):
     def test_a_row_with_a_count_also_makes_the_large_form(self):
-        calls = parse("A(count,\n    comm)\n  body\nB(...A, size:&int) removed")
+        calls = parse("A(count,\n    comm)\n  body\nB(...A, size:&int) removed\n  body")
         self.assertEqual(
             [(call.prototype(), len(call.body)) for call in calls],
             [
                 ("int MPI_A(int count, MPI_Comm comm)", 1),
                 ("int MPI_A_c(MPI_Count count, MPI_Comm comm)", 1),
-                ("int MPI_B(int count, MPI_Comm comm, int* size)", 0),
+                ("int MPI_B(int count, MPI_Comm comm, int* size)", 1),
             ],
         )
 
     def test_a_mistake_is_named_with_its_line(self):
         for text, complaint in {
             "A": "t.txt:1: a row starts with",
-            "A()\nA()": "t.txt:2: MPI_A already has a row",
+            "A()": "MPI_A has no body",
+            "A()\n  body\nA()": "t.txt:3: MPI_A already has a row",
             "A(n:cuont)": "no kind `cuont`",
             "A(...B)": "`...B` is neither an argument nor an earlier row",
             "A() sometimes": "the options are anytime, on_file_null, removed, unhandled",
@@ -38,17 +36,3 @@ class Table(unittest.TestCase):
         }.items():
             with self.subTest(text), self.assertRaisesRegex(TableError, re.escape(complaint)):
                 parse(text)
-
-    def test_the_manual_lists_just_the_unsupported_calls(self):
-        section = MANUAL.read_text().partition("## Calls that are not provided")[2].partition("\n## ")[0]
-        calls = {call.name: bool(call.body) for call in read_calls() if not call.is_large}
-        listed = set()
-        for row in re.findall(r"^\|.*", section, re.M):
-            wanted, _, excepted = (re.findall(r"`(MPI_[\w*]+)`", part) for part in row.partition("except"))
-            for pattern in wanted:
-                matches = set(fnmatch.filter(calls, pattern))
-                self.assertTrue(matches, f"{pattern} matches no call")
-                listed |= {
-                    name for name in matches if not any(fnmatch.fnmatch(name, each) for each in excepted)
-                }
-        self.assertEqual(listed, {name for name, has_body in calls.items() if not has_body})

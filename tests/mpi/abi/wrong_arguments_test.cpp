@@ -167,11 +167,28 @@ TEST_F(WrongArguments, WhatDoesNotMatterIsNotLookedAt) {
   EXPECT_EQ(before, 10 * rank);
 }
 
-TEST_F(WrongArguments, AnUnsupportedCallSaysSo) {
-  EXPECT_REFUSED(MPI_Comm_join(-1, OwnedComm().out()), MPI_ERR_UNSUPPORTED_OPERATION, "MPI_Comm_join: ");
-  // The tool interface calls no error handler.
+TEST_F(WrongArguments, TheToolInterfaceCallsNoErrorHandler) {
   MPI_Comm_set_errhandler(world, MPI_ERRORS_ARE_FATAL);
   EXPECT_EQ(MPI_T_cvar_get_num(&value), MPI_T_ERR_NOT_INITIALIZED);
+}
+
+TEST_F(WrongArguments, AnotherFortranCompilerMustAgreeWithOurs) {
+  int zero = 0;
+  const auto set_booleans = [&](int size, int truth) {
+    return MPI_Abi_set_fortran_booleans(size, &truth, &zero);
+  };
+  EXPECT_REFUSED(set_booleans(3, 1), MPI_ERR_ARG, "logical_size is 3");
+  EXPECT_REFUSED(set_booleans(4, -1), MPI_ERR_ABI, ".TRUE. is always 1");
+  EXPECT_EQ(set_booleans(4, 1), MPI_SUCCESS);
+  EXPECT_REFUSED(set_booleans(4, 1), MPI_ERR_ABI, "it was called before");
+
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Abi_get_fortran_info(&info);
+  EXPECT_EQ(MPI_Abi_set_fortran_info(info), MPI_SUCCESS);
+  MPI_Info_set(info, "mpi_integer_size", "8");
+  EXPECT_REFUSED(MPI_Abi_set_fortran_info(info), MPI_ERR_ABI,
+                 "mpi_integer_size is 8, but in Weft it is always 4");
+  MPI_Info_free(&info);
 }
 
 struct Thrown {

@@ -24,8 +24,7 @@ int report(const Problem& problem, CallId call, Subject subject) {
   const std::string_view name = &call_names[static_cast<std::size_t>(call) - 1];
   // Outside MPI_Init and MPI_Finalize no communicator exists, so none has a say.
   const bool asks_subject = !problem.subject && process.phase == Phase::running;
-  return our_error(
-      handle_problem(problem, name, asks_subject ? object_of(subject) : nullptr));
+  return our_error(handle_problem(problem, name, asks_subject ? object_of(subject) : nullptr));
 }
 
 Problem current_problem() {
@@ -59,10 +58,5 @@ std::string_view prepare_calls() {
 void start_mpi(ThreadLevel required) { initialize(required, prepare_calls()); }
 
 int report_exception(CallId call, Subject subject) { return report(current_problem(), call, subject); }
-
-int report_unsupported(CallId call, Subject subject) {
-  return report({ErrorClass::unsupported_operation, "this version of Weft does not provide the call"}, call,
-                subject);
-}
 
 }  // namespace weft::mpi::abi

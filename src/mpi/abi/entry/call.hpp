@@ -55,6 +55,5 @@ inline constexpr Subject no_handler{Kind::comm, false, 0};
 /// For a catch block: calls the error handler that is due, and gives the code to return. An exception that is
 /// not Weft's, or that the handler throws, goes on to the program.
 [[nodiscard, gnu::cold]] int report_exception(CallId call, Subject subject);
-[[nodiscard, gnu::cold]] int report_unsupported(CallId call, Subject subject);
 
 }  // namespace weft::mpi::abi

@@ -118,6 +118,8 @@ class _Reader:
                 raise TableError(
                     heading, f"`{argument.name}` refers to `{min(strangers)}`, which is no argument"
                 )
+        if not body:
+            raise TableError(heading, f"{name} has no body")
         returns = self._kind(heading, row["returns"]) if row["returns"] else None
         self.calls[name] = Call(name, arguments, "..." in texts, returns, options, tuple(body))
 

@@ -28,6 +28,7 @@ class Handle(Constant):
 @dataclass(frozen=True)
 class HandleKind:
     name: str
+    c_type: str
     placeholder_size: int
     enum: str | None
     handles: list[Handle]
@@ -65,5 +66,5 @@ def read_handles() -> list[HandleKind]:
             Handle(f"MPI_{name}", _values(values), c_type, number, None if target == "-" else target)
             for name, *values, number, target in rows
         ]
-        kinds.append(HandleKind(kind, int(size), enum[0] if enum else None, handles))
+        kinds.append(HandleKind(kind, c_type, int(size), enum[0] if enum else None, handles))
     return kinds

@@ -1,13 +1,19 @@
 """Writes the C entry points. There `name_` is an argument as the program gave it, and `name` is converted."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .calls import Argument, Call
-from .table import NOTICE
+from .fortran.routines import VARIANT_PREFIX
+from .table import NOTICE, Abi
 
 # The kinds of argument whose object has an error handler, with the name of each in the C++ enum Kind.
 SUBJECTS = {"comm": "comm", "win": "window", "file": "file", "session": "session"}
 EXPORTED = 'gnu::visibility("default")'
+PERSISTENT_COLLECTIVE = re.compile(
+    r"MPI_(Barrier|Bcast|Gather|Scatter|All|Reduce|Scan|Exscan|Neighbor)\w*_init"
+)
 
 
 def _given(name: str) -> str:
@@ -54,9 +60,7 @@ def _subject(call: Call) -> str:
 
 
 def _statements(call: Call, call_id: int) -> Iterator[str]:
-    if not call.body:
-        yield f"  return report_unsupported(CallId{{{call_id}}}, {_subject(call)});"
-    elif call.returns:
+    if call.returns:
         yield from _body(call, "  return")
     else:
         yield f"  const InsideCall inside(CallId{{{call_id}}});"
@@ -73,8 +77,19 @@ def _statements(call: Call, call_id: int) -> Iterator[str]:
         yield "  return MPI_SUCCESS;"
 
 
-def entry_points(calls: list[Call]) -> str:
-    lines = [NOTICE, '#include "mpi/abi/entry/entry.hpp"']
+def _alias(call: Call, name: str) -> str:
+    return f'[[{EXPORTED}, gnu::weak, gnu::alias("P{call.name}")]] {replace(call, name=name).prototype()};'
+
+
+def other_names(abi: Abi, call: Call) -> list[str]:
+    """Open MPI 4 has the persistent collectives as an extension."""
+    is_extension = abi == Abi.OPENMPI and PERSISTENT_COLLECTIVE.fullmatch(call.name)
+    return [call.name.replace("MPI", "MPIX")] if is_extension else []
+
+
+def entry_points(abi: Abi, calls: list[Call], fortran_variants: list[Call]) -> str:
+    variants = {call.name: call for call in fortran_variants}
+    lines = [NOTICE, '#include "mpi/abi/entry/entry.hpp"', '#include "mpi/abi/entry/fortran.hpp"']
     lines += ['#pragma GCC diagnostic ignored "-Wunused-parameter"', "namespace weft::mpi::abi {"]
     lines += ["constexpr char names[] =", *(f'  "{call.name}\\0"' for call in calls), ";"]
     lines += ["constinit const std::string_view call_names(names, sizeof names - 1);", 'extern "C" {']
@@ -82,6 +97,10 @@ def entry_points(calls: list[Call]) -> str:
     for call in calls:
         lines.append(f"[[{EXPORTED}]] {call.prototype('P', '' if call.returns else '_')} {{")
         lines += [*_statements(call, call_id), "}"]
-        lines.append(f'[[{EXPORTED}, gnu::weak, gnu::alias("P{call.name}")]] {call.prototype()};')
+        lines.append(_alias(call, call.name))
+        lines += [_alias(call, prefix + name) for name in other_names(abi, call) for prefix in ("", "P")]
+        if variant := variants.get(call.name):
+            lines.append(f"[[{EXPORTED}]] {variant.prototype(VARIANT_PREFIX, '_')} {{")
+            lines += [*_statements(variant, call_id), "}"]
         call_id += len(call.name) + 1
     return "\n".join([*lines, "}", "}", ""])

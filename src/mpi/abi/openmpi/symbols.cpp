@@ -17,3 +17,11 @@ WEFT_ATTRIBUTE_FUNCTIONS(OMPI_C_MPI_TYPE, MPI_Datatype)
 WEFT_ATTRIBUTE_FUNCTIONS(OMPI_C_MPI_WIN, MPI_Win)
 
 int MPIX_Query_rocm_support() { return 0; }
+
+// A draft of the standard had it. A session has no hint that can change, so this only checks the handle.
+int PMPI_Session_set_info(MPI_Session session, MPI_Info /*hints*/) {
+  MPI_Info used = MPI_INFO_NULL;
+  const int code = PMPI_Session_get_info(session, &used);
+  return code != MPI_SUCCESS ? code : PMPI_Info_free(&used);
+}
+[[gnu::weak, gnu::alias("PMPI_Session_set_info")]] int MPI_Session_set_info(MPI_Session, MPI_Info);

@@ -1,0 +1,1 @@
+weft_python_test(fortran IMPORTS ${PROJECT_SOURCE_DIR}/src/mpi/abi:${PROJECT_SOURCE_DIR}/tests/mpi/abi)
