@@ -109,7 +109,7 @@ Result<> QueuePair::change(ibv_qp_attr attributes, int mask, std::string_view wh
   return problem == 0 ? Result<>() : fail_call(what, problem);
 }
 
-std::uint64_t QueuePair::add(const Work& work, bool is_awaited) noexcept {
+std::uint64_t QueuePair::add(const Work& work) noexcept {
   if (gathered_ == batch_size) post();
   if (work.size == 0) [[unlikely]]
     refusal_ = EINVAL;  // Some providers crash on an empty request, so this one never reaches them.
@@ -127,28 +127,25 @@ std::uint64_t QueuePair::add(const Work& work, bool is_awaited) noexcept {
 
   if (goes_out || work.opcode == IBV_WR_RDMA_READ) {
     request.wr.rdma = {work.remote.address, work.remote.rkey};
-    is_awaited_ |= is_awaited;
-    if (2 * (added_ - last_signalled_) >= adapter_.sizes.send_depth) signal(request);
   } else {
     request.wr.atomic = {work.remote.address, work.operand, work.replacement, work.remote.rkey};
-    signal(request);  // After a failure, only a completion shows that it has been done.
   }
+  if (work.opcode != IBV_WR_SEND) last_access_ = &request;
+  if (!goes_out || 2 * (added_ - last_signalled_) >= adapter_.sizes.send_depth) signal(request);
   return added_;
 }
 
 void QueuePair::signal(ibv_send_wr& request) noexcept {
+  if ((request.send_flags & IBV_SEND_SIGNALED) == 0) ++adapter_.counters.signalled;
   request.send_flags |= IBV_SEND_SIGNALED;
-  last_signalled_ = added_;
-  is_awaited_ = false;
-  ++adapter_.counters.signalled;
+  last_signalled_ = std::max(last_signalled_, request.wr_id >> 1);
 }
 
 void QueuePair::post() noexcept {
   const std::size_t count = std::exchange(gathered_, 0);
   if (count == 0 || refusal_ != 0) return;
-  ibv_send_wr& last = requests_[count - 1];
-  last.next = nullptr;
-  if (is_awaited_) signal(last);
+  requests_[count - 1].next = nullptr;
+  if (last_access_ != nullptr) signal(*std::exchange(last_access_, nullptr));
   ibv_send_wr* refused = nullptr;
   refusal_ = ::ibv_post_send(pair_.get(), requests_.data(), &refused);
   adapter_.counters.work_requests += count;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "link/verbs/hub.hpp"
@@ -27,7 +28,8 @@ struct Work {
 };
 
 /// A reliable queue pair, from its making to its first failure. Requests are numbered from 1, gathered, and
-/// posted together. Few ask for a completion, since one completion speaks for all before it.
+/// posted together. Reads, atomics and the last write of a post ask for a completion. Other requests ask only
+/// to make room in the queue.
 class QueuePair : Pinned {
  public:
   [[nodiscard]] static Result<std::unique_ptr<QueuePair>> open(Adapter& adapter, Hub& hub, Client& client);
@@ -41,14 +43,14 @@ class QueuePair : Pinned {
   [[nodiscard]] bool has_room() const noexcept { return added_ - completed_ < adapter_.sizes.send_depth; }
   [[nodiscard]] bool fits_inline(std::size_t size) const noexcept { return size <= inline_size_; }
 
-  /// There must be room. Returns the request's number. If `is_awaited`, it or a later one completes.
-  std::uint64_t add(const Work& work, bool is_awaited) noexcept;
+  /// There must be room. Returns the request's number.
+  std::uint64_t add(const Work& work) noexcept;
   /// Hands the device what has been added.
   void post() noexcept;
   /// What the device said when it refused a request, or zero. It then gets no more.
   [[nodiscard]] int refusal() const noexcept { return refusal_; }
 
-  void note_completed(std::uint64_t serial) noexcept { completed_ = serial; }
+  void note_completed(std::uint64_t serial) noexcept { completed_ = std::max(completed_, serial); }
 
  private:
   static constexpr std::size_t batch_size = 16;
@@ -63,7 +65,7 @@ class QueuePair : Pinned {
   std::uint32_t inline_size_;
   std::uint32_t first_packet_;
   int refusal_ = 0;
-  bool is_awaited_ = false;
+  ibv_send_wr* last_access_ = nullptr;  // Of those gathered, the last that is not a send.
   std::uint64_t added_ = 0;
   std::uint64_t last_signalled_ = 0;
   std::uint64_t completed_ = 0;

@@ -120,20 +120,20 @@ void Sender::pump(QueuePair& pair) noexcept {
     stamp(message.buffer.data, message.kind,
           (message.wants_acknowledgement ? Header::wants_acknowledgement : 0) |
               (std::exchange(was_starved_, false) ? Header::wants_larger_window : 0));
-    pair.add({IBV_WR_SEND, message.buffer.data, message.size, message.buffer.lkey}, false);
+    pair.add({IBV_WR_SEND, message.buffer.data, message.size, message.buffer.lkey});
   }
   if (receipt_.is_wanted && pair.has_room()) {
     std::byte* cell =
         uncounted_.data + static_cast<std::size_t>(acknowledgements_sent_++ % cell_count * cell_size);
     stamp(cell, Kind::acknowledgement, 0);
-    pair.add({IBV_WR_SEND, cell, sizeof(Header), uncounted_.lkey}, false);
+    pair.add({IBV_WR_SEND, cell, sizeof(Header), uncounted_.lkey});
   }
 }
 
 void Sender::add_probe(QueuePair& pair) noexcept {
   std::byte* probe = uncounted_.data + slot_margin;
   stamp(probe, Kind::probe, 0);
-  pair.add({IBV_WR_SEND, probe, std::min(limits_.mtu, limits_.largest_message), uncounted_.lkey}, false);
+  pair.add({IBV_WR_SEND, probe, std::min(limits_.mtu, limits_.largest_message), uncounted_.lkey});
 }
 
 void Sender::stamp(std::byte* place, Kind kind, std::uint8_t flags) noexcept {

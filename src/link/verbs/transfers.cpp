@@ -147,7 +147,7 @@ bool Transfers::post_piece(Transfer& transfer, QueuePair& pair) noexcept {
 void Transfers::add(const Work& work, Step step, QueuePair& pair) noexcept {
   ends_with_write_ = work.opcode == IBV_WR_RDMA_WRITE;
   if (!ends_with_write_) ++reads_due_;
-  step.serial = pair.add(work, true);
+  step.serial = pair.add(work);
   step.bounce_end = bounce_taken_;
   steps_[steps_posted_++] = step;
 }
@@ -164,12 +164,14 @@ std::byte* Transfers::take_bounce(std::uint32_t size, Verb verb) noexcept {
   return bounce_.data() + start % capacity;
 }
 
+// A send's completion says nothing of the reads before it: Soft-iWARP reports it first.
 void Transfers::on_completed(std::uint64_t serial) noexcept {
-  for (std::uint32_t next = steps_done_; next != steps_posted_ && steps_[next].serial <= serial;) {
-    const Step& step = steps_[next++];
-    if (adapter_.is_iwarp() && step.transfer != nullptr && step.transfer->access.kind == Verb::put) continue;
-    while (steps_done_ != next) finish(steps_[steps_done_++]);
-  }
+  std::uint32_t last = steps_done_;
+  while (last != steps_posted_ && steps_[last].serial < serial) ++last;
+  if (last == steps_posted_ || steps_[last].serial != serial) return;
+  const Transfer* transfer = steps_[last].transfer;
+  if (adapter_.is_iwarp() && transfer != nullptr && transfer->access.kind == Verb::put) return;
+  while (steps_done_ != last + 1) finish(steps_[steps_done_++]);
 }
 
 void Transfers::finish(const Step& step) noexcept {
