@@ -7,7 +7,6 @@ namespace {
 
 // Below this, a copy costs less than the system call that a body gets to itself.
 constexpr std::size_t smallest_body = 16 * kib;
-constexpr std::size_t smallest_staged = 4 * kib;
 
 }  // namespace
 
@@ -240,20 +239,6 @@ bool Outbox::on_credit(const ControlFrame& frame) {
   if (!fits(credit_, frame.length, connection_->capabilities().eager_credit)) return false;
   credit_ += frame.length;
   return true;
-}
-
-void Outbox::fill(MutableBytes room, const Buffer& data, std::size_t offset) const noexcept {
-  if (data.is_contiguous() || room.size() < smallest_staged || !connection_->capabilities().shares_memory) {
-    data.read(offset, room);
-    return;
-  }
-  // Small stores would fetch each line from the reader's cache first. A block copy just replaces it.
-  alignas(cache_line) std::array<std::byte, 8 * kib> staging;
-  for (std::size_t done = 0; done < room.size(); done += staging.size()) {
-    const MutableBytes part(staging.data(), std::min(staging.size(), room.size() - done));
-    data.read(offset + done, part);
-    copy_bytes(room.data() + done, part.data(), part.size());
-  }
 }
 
 bool Outbox::put_control(const ControlFrame& frame) noexcept {

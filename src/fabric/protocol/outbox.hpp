@@ -70,7 +70,6 @@ class Outbox final : public Pump {
   bool pour(Send& send);
   bool offer(Send& send);
   bool advance(Stream& stream);
-  void fill(MutableBytes room, const Buffer& data, std::size_t offset) const noexcept;
   bool put_control(const ControlFrame& frame) noexcept;
   void finish(Send& send, Errc outcome);
   [[nodiscard]] Errc outcome_of_cancelling(const Send& send) const noexcept;

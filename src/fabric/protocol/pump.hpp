@@ -5,6 +5,7 @@
 
 #include "fabric/protocol/exchange.hpp"
 #include "fabric/protocol/frames.hpp"
+#include "fabric/shared_writer.hpp"
 
 namespace weft::fabric {
 
@@ -30,6 +31,11 @@ class Pump : Pinned {
     if (connection_ != nullptr && !std::exchange(is_backlogged_, true)) exchange_.backlogged.push_back(this);
   }
 
+  /// Copies data into the link's own memory.
+  void fill(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
+    connection_->capabilities().shares_memory ? writer_.write(room, data, offset) : data.read(offset, room);
+  }
+
   void commit(link::Delivery delivery) noexcept {
     connection_->commit(delivery);
     exchange_.has_gathered = true;
@@ -52,6 +58,7 @@ class Pump : Pinned {
   std::uint64_t frames_sent_ = 0;  // Outside the short paths.
 
  private:
+  SharedWriter writer_;
   bool is_backlogged_ = false;
 };
 

@@ -180,7 +180,7 @@ bool Initiator::put_frame(Access& access, RequestHeader header, const Span& span
   header.write(frame);
   if (shape_size != 0) store(frame + header_size, RequestShape{span.length, span.stride, span.count});
   if (operand_size != 0) {
-    access.source.read(access.source_offset + access.sent, {frame + header_size + shape_size, operand_size});
+    fill({frame + header_size + shape_size, operand_size}, access.source, access.source_offset + access.sent);
   }
   // Nobody can be waiting for what has neither reply nor notice, so it waits for the flush that must follow.
   commit(wants_reply || header.request == Request::notice ? link::Delivery::may_gather

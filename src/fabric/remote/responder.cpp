@@ -225,7 +225,8 @@ bool Responder::advance(Reply& reply) noexcept {
       header.ends_request = reply.sent + size >= total ? 1 : 0;
     }
     header.write(frame);
-    if (size != 0) place.read(reply.sent, {frame + header_size, size});
+    if (const MutableBytes room(frame + header_size, size); size != 0)
+      place.span.count == 1 ? fill(room, {place.first, total}, reply.sent) : place.read(reply.sent, room);
     commit(link::Delivery::may_gather);
     reply.sent += size;
   } while (header.ends_request == 0);

@@ -6,6 +6,7 @@
 
 #include "base/shared_memory.hpp"
 #include "fabric/progress/gate.hpp"
+#include "fabric/shared_writer.hpp"
 #include "mpi/collective/team.hpp"
 #include "mpi/communicator/comm.hpp"
 
@@ -30,6 +31,10 @@ class Board : Pinned {
   [[nodiscard]] std::byte* next_sheet(std::size_t used = sheet_size) const noexcept {
     return sheet_in(round_ + 1, self(), used);
   }
+  /// Fills a part of it.
+  void write(MutableBytes room, const fabric::Buffer& data, std::size_t offset = 0) noexcept {
+    writer_.write(room, data, offset);
+  }
   /// Returns when all have come. Raises if one has ended, or if they do not all give the same `call_size`.
   void meet(fabric::Entry& entry, std::size_t call_size);
   /// What another member brought to the last meeting. Our own may be gone, and would be slow to read.
@@ -52,12 +57,12 @@ class Board : Pinned {
 
   Board(Mapping mapping, const Comm& comm, const Team& host);
 
+  // Two members swap places: a core that has just read a line often owns it, so writing there saves a trip.
   [[nodiscard]] std::size_t slot(std::uint32_t round, int member) const noexcept {
-    return 2 * member + round % 2;
+    return size() == 2 ? (round + member) % 2 : 2 * member + round % 2;
   }
-  // Two members swap lines: a core that has just read a line often owns it, so writing there saves a trip.
   [[nodiscard]] Flag& flag(std::uint32_t round, int member) const noexcept {
-    return flags_[size() == 2 ? (round + member) % 2 : slot(round, member)];
+    return flags_[slot(round, member)];
   }
   [[nodiscard]] std::byte* sheet_in(std::uint32_t round, int member, std::size_t used) const noexcept {
     return used <= sizeof(Flag::small_sheet) ? flag(round, member).small_sheet.data()
@@ -70,6 +75,7 @@ class Board : Pinned {
   std::byte* sheets_;
   std::atomic<std::uint32_t>* asleep_;  // By member.
   std::uint32_t round_ = 0;
+  fabric::SharedWriter writer_;
   Team host_;
   const Comm& comm_;
   std::unique_ptr<std::byte[]> workspace_;
