@@ -81,6 +81,8 @@ class Connection : Pinned {
   [[nodiscard]] virtual std::byte* reserve(std::size_t size) noexcept = 0;
   virtual void commit(Delivery delivery) noexcept = 0;
   virtual void flush() noexcept {}
+  /// Whether the room for a long frame, just reserved, is probably in another core's cache.
+  [[nodiscard]] bool room_is_remote() const noexcept { return room_is_remote_; }
 
   /// Sends a frame, and 1 to max_body bytes straight from `body`. False if the link is full.
   /// Keep `body` alive while holds_body().
@@ -109,8 +111,12 @@ class Connection : Pinned {
   /// The peer's direct copies fail from here on; one that is writing to us just now is waited for.
   virtual void drop() noexcept = 0;
 
+ protected:
+  void set_room_is_remote(bool is_remote) noexcept { room_is_remote_ = is_remote; }
+
  private:
   const Capabilities capabilities_;
+  bool room_is_remote_ = false;
 };
 
 /// The engine, as its links see it.

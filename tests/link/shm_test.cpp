@@ -51,6 +51,34 @@ TEST_F(Shm, WhatAClosingPeerHasYetToReadIsNotGivenToAnother) {
   EXPECT_TRUE(heard_the_filling(*at_slow, count, 1000));
 }
 
+TEST_F(Shm, AReplyIsWrittenWhereTheRequestWasReadAndAStreamFallsBackOnThePool) {
+  const auto [ours, theirs] = rig.connect(hub, rig.add());
+  constexpr std::size_t size = 5000;
+  for (std::size_t turn = 0; turn < 100; ++turn) {
+    const auto [from, to] = turn % 2 == 0 ? std::pair(ours, theirs) : std::pair(theirs, ours);
+    rig.send(*from, payload(turn, size));
+    ASSERT_FALSE(from->connection->room_is_remote()) << "turn " << turn;
+    rig.until([turn, side = to] { return side->heard.size() > turn / 2; });
+    ASSERT_EQ(to->heard.back(), payload(turn, size));
+  }
+  theirs->heard.clear();
+  const std::size_t count = Rig::fill(*ours, size);
+  EXPECT_TRUE(ours->connection->room_is_remote());
+  rig.idle();
+  EXPECT_TRUE(heard_the_filling(*theirs, count, size));
+}
+
+TEST_F(Shm, LoansToManyPeersLeaveThePoolEnoughToGoOn) {
+  const std::size_t largest = hub.link->capabilities().max_frame;
+  for (int peer = 0; peer < 40; ++peer) {
+    const auto [ours, theirs] = rig.connect(hub, rig.add());
+    const std::size_t count = Rig::fill(*ours, largest);
+    ASSERT_GT(count, 4) << "peer " << peer;
+    rig.idle();
+    ASSERT_TRUE(heard_the_filling(*theirs, count, largest));
+  }
+}
+
 TEST_F(Shm, RingsAndBlocksComeBackFromPeersThatWereDropped) {
   Station& visitor = rig.add();
   const std::size_t largest = hub.link->capabilities().max_frame;

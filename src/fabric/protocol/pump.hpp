@@ -33,7 +33,7 @@ class Pump : Pinned {
 
   /// Copies data into the link's own memory.
   void fill(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
-    connection_->capabilities().shares_memory ? writer_.write(room, data, offset) : data.read(offset, room);
+    connection_->room_is_remote() ? writer_.write(room, data, offset) : data.read(offset, room);
   }
 
   void commit(link::Delivery delivery) noexcept {

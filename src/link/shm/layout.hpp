@@ -22,6 +22,14 @@ struct SegmentHeader {
   alignas(apart) std::atomic<std::uint32_t> doorbell;
 };
 
+/// Whose segment a block lies in, if it is one of the ShuttleBlocks. Any other is in the writer's pool.
+enum class Lender : std::uint32_t { nobody, writer, reader };
+
+struct BlockPlace {
+  std::uint32_t offset;
+  Lender lender;
+};
+
 struct alignas(cache_line) Slot {
   static constexpr std::size_t capacity = cache_line - sizeof(std::uint64_t);
   static constexpr int size_bits = 16;
@@ -29,7 +37,7 @@ struct alignas(cache_line) Slot {
   /// The frame's number, above its size. It shares the frame's line, so a short message moves one line.
   /// One side of a connection numbers its frames 2, 4, 6... and the other 3, 5, 7...
   std::atomic<std::uint64_t> stamp;
-  /// The frame if it fits, and otherwise its 32-bit offset in the segment.
+  /// The frame if it fits, and otherwise its BlockPlace.
   std::array<std::byte, capacity> content;
 };
 static_assert(sizeof(Slot) == cache_line);

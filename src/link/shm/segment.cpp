@@ -47,4 +47,18 @@ Segment::Block Segment::take_new_block(std::size_t size_class, std::size_t limit
   return static_cast<Block>(start + cache_line - aligned_header);
 }
 
+Segment::Block Segment::lend_block(std::size_t size_class) noexcept {
+  std::size_t& lent = classes_[size_class].lent;
+  if (lent >= region_size / 4) return 0;
+  Block block = take_free_block(size_class);
+  if (block == 0) block = take_new_block(size_class);
+  if (block != 0) lent += block_size(size_class);
+  return block;
+}
+
+void Segment::end_loan(Block block) noexcept {
+  classes_[class_of(block)].lent -= block_size(class_of(block));
+  return_block(block);
+}
+
 }  // namespace weft::link::shm

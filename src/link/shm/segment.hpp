@@ -34,6 +34,10 @@ class Segment {
     return std::bit_width((frame_size - aligned_header - 1) / smallest_payload);
   }
   [[nodiscard]] static std::size_t class_of(Block block) noexcept { return block / region_size - 1; }
+  /// The longest frame of a class.
+  [[nodiscard]] static std::size_t room_in(std::size_t size_class) noexcept {
+    return aligned_header + (smallest_payload << size_class);
+  }
   [[nodiscard]] static std::size_t block_size(std::size_t size_class) noexcept {
     return cache_line + (smallest_payload << size_class);
   }
@@ -49,6 +53,10 @@ class Segment {
   [[nodiscard]] Block take_new_block(std::size_t size_class, std::size_t limit = region_size) noexcept;
   void return_block(Block block) noexcept { classes_[class_of(block)].free.push_back(block); }
 
+  /// Takes a block out of the pool for long, unless too many of its class are out already.
+  [[nodiscard]] Block lend_block(std::size_t size_class) noexcept;
+  void end_loan(Block block) noexcept;
+
  private:
   // The first region has the header and the rings, and each size class has one of the others.
   static constexpr std::size_t region_size = 2 * mib;
@@ -56,6 +64,7 @@ class Segment {
   struct SizeClass {
     std::vector<Block> free;  // With room for every block, so that returning one never allocates.
     std::size_t used = 0;
+    std::size_t lent = 0;
   };
 
   Segment(Fd memory, Mapping mapping);

@@ -112,19 +112,27 @@ std::byte* ShmConnection::reserve_slowly(std::size_t size) noexcept {
   if (sent_ == send_limit_) reclaim();
   if (sent_ == send_limit_) return nullptr;
   if (size <= Slot::capacity) return reserve(size);
-  const Segment::Block block = take_block(Segment::class_for(size));
-  if (block == 0) return nullptr;
-  blocks_[sent_ & outgoing_mask_] = block;
-  reserved_ = &outgoing_[sent_++ & outgoing_mask_];
-  std::byte* frame = commons_.segment.mapping().data() + block;
+  const std::size_t size_class = Segment::class_for(size);
+  BlockPlace block = shuttle_blocks_.take(size_class);
+  if (block.offset == 0) {
+    block = {take_block(size_class), Lender::nobody};
+    if (block.offset == 0) return nullptr;
+    blocks_[sent_ & outgoing_mask_] = block.offset;
+  }
+  const bool is_pooled = block.lender == Lender::nobody;  // It comes back with its place in the ring.
+  reserved_ =
+      !is_pooled && shuttles_held_ != 0 ? held_[--shuttles_held_] : &outgoing_[sent_++ & outgoing_mask_];
+  reserved_block_ = block;
+  set_room_is_remote(is_pooled);
+  std::byte* frame =
+      (block.lender == Lender::reader ? peer_segment_ : commons_.segment.mapping()).data() + block.offset;
   prefetch_for_writing(frame);  // The header's line is only partly written, so it has to be fetched.
   return frame;
 }
 
 void ShmConnection::commit(Delivery /*delivery*/) noexcept {
   // Written only now: the reader is polling this line, and would take it back while we fill the block.
-  if (reserved_size_ > Slot::capacity)
-    store(reserved_->content.data(), blocks_[(sent_ - 1) & outgoing_mask_]);
+  if (reserved_size_ > Slot::capacity) store(reserved_->content.data(), reserved_block_);
   // Pairs with the acquire in next_slot().
   reserved_->stamp.store(next_number_ << Slot::size_bits | reserved_size_, std::memory_order_release);
   next_number_ += 2;
@@ -189,35 +197,41 @@ void ShmConnection::wake_peer() noexcept {
 
 inline void ShmConnection::deliver_from_shuttle(const Slot& shuttle) {
   const std::size_t size = size_in(shuttle);
-  if (size > Slot::capacity || shuttles_held_ == held_.size() ||
-      (shuttles_held_ != 0 && held_[0] == &shuttle)) [[unlikely]] {
-    end({Errc::bad_frame, "a frame in shared memory is out of turn or too long"});
+  if (shuttles_held_ == held_.size() || (shuttles_held_ != 0 && held_[0] == &shuttle)) [[unlikely]] {
+    end({Errc::bad_frame, "a frame in shared memory is out of turn"});
     return;
   }
   // With a copy, the shuttle is free for a reply that the frame itself brings about.
   const std::array content = shuttle.content;
   held_[shuttles_held_++] = const_cast<Slot*>(&shuttle);
-  receiver_->on_frame({content.data(), size});
+  size <= Slot::capacity ? receiver_->on_frame({content.data(), size})
+                         : deliver_from_block(load<BlockPlace>(content.data()), size);
   prefetch_for_writing(&shuttle);  // The peer's polling may have taken a copy meanwhile.
 }
 
 inline void ShmConnection::deliver_from_ring(const Slot& slot) {
-  Bytes frame(slot.content.data(), size_in(slot));
-  if (frame.size() > Slot::capacity) {
-    const auto block = load<Segment::Block>(slot.content.data());
-    if (!fits(block, frame.size(), peer_segment_.size())) [[unlikely]] {
-      end({Errc::bad_frame, "a frame lies outside the peer's shared memory"});
-      return;
-    }
-    frame = {peer_segment_.data() + block, frame.size()};
-    // Overlaps the misses on the payload with the one on its header. A long copy is better left alone.
-    const std::size_t ahead =
-        frame.size() > longest_prefetched_frame ? 0 : std::min(frame.size(), prefetched_bytes);
-    for (std::size_t at = aligned_header; at < ahead; at += cache_line) __builtin_prefetch(&frame[at]);
-  }
-  receiver_->on_frame(frame);
+  const std::size_t size = size_in(slot);
+  size <= Slot::capacity ? receiver_->on_frame({slot.content.data(), size})
+                         : deliver_from_block(load<BlockPlace>(slot.content.data()), size);
   if (!has_ended()) [[likely]]
     incoming_header_->consumed.store(++received_, std::memory_order_release);
+}
+
+void ShmConnection::deliver_from_block(BlockPlace block, std::size_t size) {
+  const Mapping& segment = block.lender == Lender::reader ? commons_.segment.mapping() : peer_segment_;
+  const std::size_t size_class = Segment::class_for(size);
+  if (size > Segment::max_frame || !fits(block.offset, Segment::room_in(size_class), segment.size()))
+      [[unlikely]] {
+    end({Errc::bad_frame, "a frame lies outside the shared memory"});
+    return;
+  }
+  const Bytes frame(segment.data() + block.offset, size);
+  // Overlaps the misses on the payload with the one on its header. A long copy is better left alone.
+  const std::size_t ahead = size > longest_prefetched_frame ? 0 : std::min(size, prefetched_bytes);
+  for (std::size_t at = aligned_header; at < ahead; at += cache_line) __builtin_prefetch(&frame[at]);
+  receiver_->on_frame(frame);
+  if (block.lender != Lender::nobody && !shuttle_blocks_.keep(block, size_class)) [[unlikely]]
+    end({Errc::bad_frame, "the peer has lent too much shared memory"});
 }
 
 void ShmConnection::deliver(const Slot* slot, std::uint32_t most_frames) {

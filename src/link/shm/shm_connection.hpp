@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "link/shm/segment.hpp"
+#include "link/shm/shuttle_blocks.hpp"
 
 namespace weft::link::shm {
 
@@ -81,6 +81,7 @@ class ShmConnection final : public Connection, Watcher {
   void deliver(const Slot* slot, std::uint32_t most_frames);
   void deliver_from_shuttle(const Slot& shuttle);
   void deliver_from_ring(const Slot& slot);
+  void deliver_from_block(BlockPlace block, std::size_t size);
 
   void on_ready(int fd) override;
   Result<> read_notes();
@@ -109,6 +110,7 @@ class ShmConnection final : public Connection, Watcher {
   std::array<Slot*, 2> held_{};  // The last is the one that came last.
   Slot* reserved_ = nullptr;
   std::uint64_t reserved_size_ = 0;
+  BlockPlace reserved_block_{};
   std::uint64_t next_number_;
   std::size_t block_bytes_out_ = 0;
   std::vector<Segment::Block> blocks_;  // By slot.
@@ -135,6 +137,7 @@ class ShmConnection final : public Connection, Watcher {
   bool may_write_ = true;
   bool closing_ = false;
   bool peer_is_gone_ = false;
+  ShuttleBlocks shuttle_blocks_{commons_.segment};
 
   static inline const Slot no_slot{};
 };

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+
+#include "link/shm/segment.hpp"
+
+namespace weft::link::shm {
+
+/// Blocks that go back and forth between one pair, as a ring's shuttle slot does. Each side lends a few from
+/// its pool, for the life of the connection, and whoever has read a frame from one may write the next.
+/// A stream soon leaves them all with its reader, and goes on with the pool's.
+class ShuttleBlocks : Pinned {
+ public:
+  explicit ShuttleBlocks(Segment& segment) noexcept : segment_(segment) {}
+  ~ShuttleBlocks() {
+    for (SizeClass& blocks : classes_) {
+      while (blocks.lent_count != 0) segment_.end_loan(blocks.lent[--blocks.lent_count]);
+    }
+  }
+
+  /// The one that was read last, or else a new loan. The offset is zero if there is neither.
+  [[nodiscard]] BlockPlace take(std::size_t size_class) noexcept {
+    SizeClass& blocks = classes_[size_class];
+    if (blocks.held_count != 0) return blocks.held[--blocks.held_count];
+    const std::size_t most = std::min(most_lent, most_lent_bytes / (Segment::smallest_payload << size_class));
+    const Segment::Block block = blocks.lent_count < most ? segment_.lend_block(size_class) : 0;
+    if (block != 0) blocks.lent[blocks.lent_count++] = block;
+    return {block, Lender::writer};
+  }
+
+  /// Call it when done with the frame in `block`. False if the peer has lent more than it may.
+  [[nodiscard]] bool keep(BlockPlace block, std::size_t size_class) noexcept {
+    SizeClass& blocks = classes_[size_class];
+    if (blocks.held_count == blocks.held.size()) return false;
+    blocks.held[blocks.held_count++] = {block.offset,
+                                        block.lender == Lender::writer ? Lender::reader : Lender::writer};
+    return true;
+  }
+
+ private:
+  // Enough for the pieces of the longest eager message.
+  static constexpr std::size_t most_lent = 8;
+  static constexpr std::size_t most_lent_bytes = 128 * kib;
+
+  struct SizeClass {
+    std::uint32_t held_count = 0;
+    std::uint32_t lent_count = 0;
+    std::array<BlockPlace, 2 * most_lent> held;
+    std::array<Segment::Block, most_lent> lent;
+  };
+
+  Segment& segment_;
+  std::array<SizeClass, Segment::size_classes> classes_;
+};
+
+}  // namespace weft::link::shm
