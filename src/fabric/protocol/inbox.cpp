@@ -15,8 +15,8 @@ std::size_t wanted_by(const Receive& receive) noexcept {
   return std::min(receive.message.size, receive.data.size);
 }
 
-void write_what_fits(const Buffer& data, std::size_t offset, Bytes bytes) noexcept {
-  if (offset < data.size) data.write(offset, bytes.first(std::min(bytes.size(), data.size - offset)));
+Bytes what_fits(const Buffer& data, std::size_t offset, Bytes bytes) noexcept {
+  return bytes.first(offset < data.size ? std::min(bytes.size(), data.size - offset) : 0);
 }
 
 }  // namespace
@@ -38,14 +38,14 @@ void Inbox::end(Errc outcome) {
 void Inbox::hand_over(Arrival& arrival, Receive& receive) {
   receive.message = arrival.info();
   if (arrival.kind == Arrival::Kind::whole) {
-    write_what_fits(receive.data, 0, {arrival.data(), arrival.size});
+    receive.data.write(0, what_fits(receive.data, 0, {arrival.data(), arrival.size}));
     finish(receive);
     bytes_held_ -= arrival.size;
     free_credit(arrival.size);
   } else if (ended_ != Errc::ok) {
     exchange_.completions.complete(receive, ended_);
   } else if (arrival.kind == Arrival::Kind::filling) {
-    write_what_fits(receive.data, 0, {arrival.data(), arrival.size - unpoured_});
+    receive.data.write(0, what_fits(receive.data, 0, {arrival.data(), arrival.size - unpoured_}));
     bytes_held_ -= arrival.size;
     filling_ = nullptr;
     pouring_into_ = &receive;
@@ -82,11 +82,12 @@ Errc Inbox::on_more(Bytes payload) {
   unpoured_ -= payload.size();
 
   if (filling_ != nullptr) {
-    copy_bytes(filling_->data() + offset, payload.data(), payload.size());
+    copier_.get({filling_->data(), size}, offset, payload);
     if (unpoured_ == 0) std::exchange(filling_, nullptr)->kind = Arrival::Kind::whole;
     return Errc::ok;
   }
-  write_what_fits(pouring_into_->data, offset, payload);
+  if (const Bytes wanted = what_fits(pouring_into_->data, offset, payload); !wanted.empty())
+    copier_.get(pouring_into_->data, offset, wanted);
   if (unpoured_ == 0) {
     finish(*std::exchange(pouring_into_, nullptr));
     free_credit(size);
@@ -175,7 +176,7 @@ void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
 Errc Inbox::on_data(const DataHeader& header, Bytes payload) {
   Receive* receive = expecting(header.receive, header.offset, payload.size());
   if (receive == nullptr) return Errc::bad_frame;
-  receive->data.write(header.offset, payload);
+  copier_.get(receive->data, header.offset, payload);
   count_in(*receive, payload.size());
   return Errc::ok;
 }

@@ -2,6 +2,7 @@
 
 #include "fabric/protocol/outbox.hpp"
 #include "fabric/protocol/route_chooser.hpp"
+#include "fabric/shared_copy.hpp"
 
 namespace weft::fabric {
 
@@ -87,6 +88,7 @@ class Inbox : Pinned {
 
   Tickets<Receive> pulling_;
   RouteChooser routes_;
+  SharedCopier copier_;
   Receive* landing_ = nullptr;
   std::size_t landing_size_ = 0;
 };

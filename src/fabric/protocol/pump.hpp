@@ -5,7 +5,7 @@
 
 #include "fabric/protocol/exchange.hpp"
 #include "fabric/protocol/frames.hpp"
-#include "fabric/shared_writer.hpp"
+#include "fabric/shared_copy.hpp"
 
 namespace weft::fabric {
 
@@ -33,7 +33,7 @@ class Pump : Pinned {
 
   /// Copies data into the link's own memory.
   void fill(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
-    connection_->room_is_remote() ? writer_.write(room, data, offset) : data.read(offset, room);
+    connection_->room_is_remote() ? copier_.put(room, data, offset) : data.read(offset, room);
   }
 
   void commit(link::Delivery delivery) noexcept {
@@ -58,7 +58,7 @@ class Pump : Pinned {
   std::uint64_t frames_sent_ = 0;  // Outside the short paths.
 
  private:
-  SharedWriter writer_;
+  SharedCopier copier_;
   bool is_backlogged_ = false;
 };
 

@@ -6,7 +6,7 @@
 
 #include "base/shared_memory.hpp"
 #include "fabric/progress/gate.hpp"
-#include "fabric/shared_writer.hpp"
+#include "fabric/shared_copy.hpp"
 #include "mpi/collective/team.hpp"
 #include "mpi/communicator/comm.hpp"
 
@@ -31,16 +31,15 @@ class Board : Pinned {
   [[nodiscard]] std::byte* next_sheet(std::size_t used = sheet_size) const noexcept {
     return sheet_in(round_ + 1, self(), used);
   }
-  /// Fills a part of it.
-  void write(MutableBytes room, const fabric::Buffer& data, std::size_t offset = 0) noexcept {
-    writer_.write(room, data, offset);
-  }
   /// Returns when all have come. Raises if one has ended, or if they do not all give the same `call_size`.
   void meet(fabric::Entry& entry, std::size_t call_size);
   /// What another member brought to the last meeting. Our own may be gone, and would be slow to read.
   [[nodiscard]] const std::byte* sheet(int member, std::size_t used = sheet_size) const noexcept {
     return sheet_in(round_, member, used);
   }
+
+  /// For long copies to and from sheets.
+  [[nodiscard]] fabric::SharedCopier& copier() noexcept { return copier_; }
 
   /// This process's own memory, for partial results: a block for each level of a Bracket, and one more.
   static constexpr std::size_t workspace_block = 4 * kib;
@@ -75,7 +74,7 @@ class Board : Pinned {
   std::byte* sheets_;
   std::atomic<std::uint32_t>* asleep_;  // By member.
   std::uint32_t round_ = 0;
-  fabric::SharedWriter writer_;
+  fabric::SharedCopier copier_;
   Team host_;
   const Comm& comm_;
   std::unique_ptr<std::byte[]> workspace_;

@@ -93,7 +93,8 @@ void reduce_in_shares(Board& board, fabric::Entry& entry, Kernel kernel, const D
   for (std::size_t start = 0; start < size + round_size; start += round_size) {
     for (std::size_t at = 0; at < round_size && start + at < size; at += share) {
       if (at != own)
-        board.write({board.next_sheet() + at, part_of(size, start + at, share)}, {in.base, size}, start + at);
+        board.copier().put({board.next_sheet() + at, part_of(size, start + at, share)}, {in.base, size},
+                           start + at);
     }
     board.meet(entry, size);
 
@@ -103,12 +104,12 @@ void reduce_in_shares(Board& board, fabric::Entry& entry, Kernel kernel, const D
       std::byte* shared = board.next_sheet() + own;
       std::byte* result = out != nullptr ? out + start + own : shared;
       Fold(board, kernel, element_size, Board::sheet_size, own).into(result, in.base + start + own, length);
-      if (result != shared) board.write({shared, length}, {result, length});
+      if (result != shared) board.copier().put({shared, length}, {result, length});
     }
     for (int member = 0; member < board.size() && start != 0 && out != nullptr; ++member) {
       const std::size_t at = start - round_size + member * share;
       if (member != board.self() && at < size) {
-        copy_bytes(out + at, board.sheet(member) + member * share, part_of(size, at, share));
+        board.copier().get({out, size}, at, {board.sheet(member) + member * share, part_of(size, at, share)});
       }
     }
   }
@@ -121,21 +122,23 @@ void broadcast(Board& board, fabric::Entry& entry, const fabric::Buffer& data, i
   const std::size_t piece = std::clamp(std::bit_floor(data.size / 4), 16 * kib, Board::sheet_size);
   for (std::size_t offset = 0; offset < data.size; offset += piece) {
     const std::size_t size = part_of(data.size, offset, piece);
-    if (board.self() == root) board.write({board.next_sheet(size), size}, data, offset);
+    if (board.self() == root) board.copier().put({board.next_sheet(size), size}, data, offset);
     board.meet(entry, data.size);
-    if (board.self() != root) data.write(offset, {board.sheet(root, size), size});
+    if (board.self() != root) board.copier().get(data, offset, {board.sheet(root, size), size});
   }
 }
 
 void all_gather(Board& board, fabric::Entry& entry, const Blocks& blocks, std::size_t longest) {
   const fabric::Buffer own = blocks[board.self()].buffer();
   for (std::size_t offset = 0; offset < longest; offset += Board::sheet_size) {
-    board.write({board.next_sheet(longest), part_of(own.size, offset, Board::sheet_size)}, own, offset);
+    board.copier().put({board.next_sheet(longest), part_of(own.size, offset, Board::sheet_size)}, own,
+                       offset);
     board.meet(entry, longest);
     for (int member = 0; member < board.size(); ++member) {
       if (member == board.self()) continue;
       const fabric::Buffer block = blocks[member].buffer();
-      block.write(offset, {board.sheet(member, longest), part_of(block.size, offset, Board::sheet_size)});
+      board.copier().get(block, offset,
+                         {board.sheet(member, longest), part_of(block.size, offset, Board::sheet_size)});
     }
   }
 }
@@ -148,12 +151,13 @@ void all_to_all(Board& board, fabric::Entry& entry, const Blocks& send, const Bl
     const std::size_t length = part_of(size, offset, share);
     for (int member = 0; member < board.size(); ++member) {
       if (member != board.self())
-        board.write({board.next_sheet(used) + member * share, length}, send[member].buffer(), offset);
+        board.copier().put({board.next_sheet(used) + member * share, length}, send[member].buffer(), offset);
     }
     board.meet(entry, size);
     for (int member = 0; member < board.size(); ++member) {
       if (member == board.self()) continue;
-      receive[member].buffer().write(offset, {board.sheet(member, used) + board.self() * share, length});
+      board.copier().get(receive[member].buffer(), offset,
+                         {board.sheet(member, used) + board.self() * share, length});
     }
   }
 }

@@ -1,0 +1,92 @@
+#include "fabric/shared_copy.hpp"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <chrono>
+
+namespace weft::fabric {
+namespace {
+
+// Primes, so that they do not keep step with the pieces of a message.
+constexpr std::uint32_t copies_between_timings = 7;
+constexpr std::uint32_t copies_between_trials = 37 * copies_between_timings;
+
+template <auto Rival>
+void copy_as_chosen(CopyChooser& chooser, std::byte* to, Bytes from) noexcept {
+  using Stopwatch = std::chrono::steady_clock;
+  const auto [is_rival, is_timed] = chooser.next();
+  const Stopwatch::time_point start = is_timed ? Stopwatch::now() : Stopwatch::time_point{};
+  (is_rival ? Rival : copy_bytes)(to, from.data(), from.size());
+  if (!is_timed) return;
+  std::atomic_thread_fence(std::memory_order_seq_cst);  // The last stores are still under way.
+  chooser.note(is_rival,
+               static_cast<float>((Stopwatch::now() - start).count()) / static_cast<float>(from.size()));
+}
+
+}  // namespace
+
+void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+#ifdef __SSE2__
+  std::size_t done = std::min(-std::bit_cast<std::uintptr_t>(to) % cache_line, size);
+  copy_bytes(to, from, done);
+  for (; done + cache_line <= size; done += cache_line) {
+#pragma GCC unroll 4
+    for (std::size_t part = 0; part < cache_line; part += sizeof(__m128i))
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + done + part), load<__m128i>(from + done + part));
+  }
+  copy_bytes(to + done, from + done, size - done);
+  _mm_sfence();
+#else
+  copy_bytes(to, from, size);
+#endif
+}
+
+void copy_interleaved(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+  const std::size_t parts = size < 16 * kib ? 2 : 4;
+  const std::size_t part = size / parts / cache_line * cache_line;
+  const std::size_t whole = parts * part;
+  for (std::size_t line = 0; line < part; line += cache_line) {
+    for (std::size_t at = line; at < whole; at += part) std::memcpy(to + at, from + at, cache_line);
+  }
+  copy_bytes(to + whole, from + whole, size - whole);
+}
+
+CopyChooser::Choice CopyChooser::next() noexcept {
+  if (++copies_ % copies_between_timings != 0) return {rival_leads_, false};
+  const bool is_trial = copies_ % copies_between_trials == 0 || (rival_cost_ == 0 && plain_cost_ != 0);
+  return {is_trial != rival_leads_, true};
+}
+
+void CopyChooser::note(bool is_rival, float cost) noexcept {
+  // An interruption or a page fault only ever adds time, so an estimate falls faster than it rises.
+  float& estimate = is_rival ? rival_cost_ : plain_cost_;
+  estimate = estimate == 0 ? cost : std::min((estimate + 3 * cost) / 4, estimate * 1.25F);
+  rival_leads_ = rival_cost_ != 0 && plain_cost_ > margin_ * rival_cost_;
+}
+
+void SharedCopier::put_block(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
+  if (data.is_contiguous())
+    return copy_as_chosen<copy_past_cache>(puts_, room.data(), {data.base + offset, room.size()});
+  // Small stores would wait for their lines one by one.
+  alignas(cache_line) std::array<std::byte, 2 * smallest_block> staging;
+  std::size_t done = 0;
+  while (room.size() - done >= smallest_block) {
+    const MutableBytes part(staging.data(), std::min(staging.size(), room.size() - done));
+    data.read(offset + done, part);
+    copy_as_chosen<copy_past_cache>(puts_, &room[done], part);
+    done += part.size();
+  }
+  data.read(offset + done, room.subspan(done));
+}
+
+void SharedCopier::get_block(std::byte* to, Bytes from) noexcept {
+  copy_as_chosen<copy_interleaved>(gets_, to, from);
+}
+
+}  // namespace weft::fabric

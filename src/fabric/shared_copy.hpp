@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+
+#include "fabric/buffer.hpp"
+
+// Copies to and from memory that another core uses too. Between cores that share a cache, nothing beats
+// memcpy. Between chiplets or sockets other loops do, severalfold. The scheduler and a hypervisor change
+// which holds, so a few of the copies are timed.
+namespace weft::fabric {
+
+/// Straight to main memory where the processor can, since an ordinary store first takes its line back from
+/// the last reader. Later stores stay behind it.
+void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noexcept;
+/// Several parts side by side, since the processor fetches only so far ahead in each.
+void copy_interleaved(std::byte* to, const std::byte* from, std::size_t size) noexcept;
+
+/// Chooses between memcpy and a rival, which must be faster by a margin.
+class CopyChooser {
+ public:
+  struct Choice {
+    bool is_rival;
+    bool is_timed;
+  };
+
+  explicit CopyChooser(float margin) noexcept : margin_(margin) {}
+
+  [[nodiscard]] Choice next() noexcept;
+  /// What a timed copy took, in any unit for each byte.
+  void note(bool is_rival, float cost) noexcept;
+
+ private:
+  float margin_;
+  float plain_cost_ = 0;  // Both are zero until known.
+  float rival_cost_ = 0;
+  std::uint32_t copies_ = 0;
+  bool rival_leads_ = false;
+};
+
+class SharedCopier {
+ public:
+  /// Fills `room`, which another core has read before, as Buffer::read() does.
+  void put(MutableBytes room, const Buffer& data, std::size_t offset = 0) noexcept {
+    room.size() < smallest_block ? data.read(offset, room) : put_block(room, data, offset);
+  }
+  /// Takes bytes that another core has just written, as Buffer::write() does.
+  void get(const Buffer& data, std::size_t offset, Bytes bytes) noexcept {
+    bytes.size() < 2 * smallest_block || !data.is_contiguous() ? data.write(offset, bytes)
+                                                               : get_block(data.base + offset, bytes);
+  }
+
+ private:
+  // The lines of a shorter run are all fetched side by side anyway.
+  static constexpr std::size_t smallest_block = 4 * kib;
+
+  void put_block(MutableBytes room, const Buffer& data, std::size_t offset) noexcept;
+  void get_block(std::byte* to, Bytes from) noexcept;
+
+  CopyChooser puts_{1.5F};  // Going past the cache also slows the reader, which the writer does not see.
+  CopyChooser gets_{1.1F};
+};
+
+}  // namespace weft::fabric
