@@ -29,6 +29,18 @@ void copy_as_chosen(CopyChooser& chooser, std::byte* to, Bytes from) noexcept {
                static_cast<float>((Stopwatch::now() - start).count()) / static_cast<float>(from.size()));
 }
 
+template <std::size_t Parts>
+void copy_in_parts(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+  const std::size_t part = size / Parts / cache_line * cache_line;
+  for (std::size_t line = 0; line < part; line += cache_line) {
+    // The processor tells the parts apart by the instruction that reads them.
+#pragma GCC unroll 4
+    for (std::size_t index = 0; index < Parts; ++index)
+      std::memcpy(to + index * part + line, from + index * part + line, cache_line);
+  }
+  copy_bytes(to + Parts * part, from + Parts * part, size - Parts * part);
+}
+
 }  // namespace
 
 void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noexcept {
@@ -48,13 +60,7 @@ void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noe
 }
 
 void copy_interleaved(std::byte* to, const std::byte* from, std::size_t size) noexcept {
-  const std::size_t parts = size < 16 * kib ? 2 : 4;
-  const std::size_t part = size / parts / cache_line * cache_line;
-  const std::size_t whole = parts * part;
-  for (std::size_t line = 0; line < part; line += cache_line) {
-    for (std::size_t at = line; at < whole; at += part) std::memcpy(to + at, from + at, cache_line);
-  }
-  copy_bytes(to + whole, from + whole, size - whole);
+  size < 16 * kib ? copy_in_parts<2>(to, from, size) : copy_in_parts<4>(to, from, size);
 }
 
 CopyChooser::Choice CopyChooser::next() noexcept {

@@ -57,7 +57,7 @@ class SharedCopier {
   void get_block(std::byte* to, Bytes from) noexcept;
 
   CopyChooser puts_{1.5F};  // Going past the cache also slows the reader, which the writer does not see.
-  CopyChooser gets_{1.1F};
+  CopyChooser gets_{1};
 };
 
 }  // namespace weft::fabric
