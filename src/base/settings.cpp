@@ -160,6 +160,8 @@ constexpr std::array table{
     Setting{"WEFT_RETRY_COUNT", "0 to 6", "6",
             "How often it is sent again before its queue pair is replaced.",
             parse_rdma_number<&RdmaSettings::retry_count, 0, 6>},
+    Setting{"WEFT_RSH", "command", "", "How `weft run` reaches other hosts, unless with ssh or Slurm's srun.",
+            [](std::string_view, Settings&) { return Result<>(); }},
     Setting{"WEFT_KEY_FILE", "path", "~/.config/weft/key",
             "The key that processes outside one job prove to each other. It is made on first use.",
             parse_text<&Settings::key_file>},

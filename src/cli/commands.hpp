@@ -14,11 +14,13 @@ using Arguments = std::span<const std::string>;
 enum class Language : std::uint8_t { c, cxx, fortran };
 
 [[nodiscard]] int run(Arguments arguments);
+[[nodiscard]] int exec(Arguments arguments);
+[[nodiscard]] int doctor(Arguments arguments);
 [[nodiscard]] int compile(Language language, Arguments arguments);
 [[nodiscard]] int info(bool as_json);
 [[nodiscard]] int show_version();
 
-/// Everything that `weft` does but `run`, whose arguments follow other rules.
+/// Everything that `weft` does but `run`, `exec` and `doctor`, whose arguments follow other rules.
 [[nodiscard]] int other_command(Arguments arguments);
 
 /// Shows the error, and returns the status for it.

@@ -19,6 +19,8 @@ int dispatch(std::string_view name, Arguments arguments) {
   if (name == "mpicxx" || name == "mpic++") return compile(Language::cxx, arguments);
   if (name == "mpifort" || name == "mpif90" || name == "mpif77") return compile(Language::fortran, arguments);
   if (!arguments.empty() && arguments.front() == "run") return run(arguments.subspan(1));
+  if (!arguments.empty() && arguments.front() == "exec") return exec(arguments.subspan(1));
+  if (!arguments.empty() && arguments.front() == "doctor") return doctor(arguments.subspan(1));
   if (arguments.size() == 1 && arguments.front() == "agent") return launch::run_agent(install_prefix());
   return other_command(arguments);
 }

@@ -14,6 +14,8 @@ int other_command(Arguments arguments) {
   weft.set_help_flag("-h,--help", "Show this help");
   weft.require_subcommand(0, 1);
   weft.add_subcommand("run", "Run an MPI job; also called mpiexec and mpirun");
+  weft.add_subcommand("exec", "Run one rank on Weft, under another launcher such as srun");
+  weft.add_subcommand("doctor", "Check hosts for what breaks jobs, and say what to do");
 
   bool info_as_json = false;
   CLI::App& info_command =
@@ -38,7 +40,8 @@ int other_command(Arguments arguments) {
   if (!arguments.empty() && !arguments.front().starts_with('-') &&
       weft.get_subcommands([&](CLI::App* command) { return command->check_name(arguments.front()); })
           .empty()) {
-    return report({Errc::invalid, "'" + arguments.front() + "' is not one of: run, info, bench"});
+    return report(
+        {Errc::invalid, "'" + arguments.front() + "' is not one of: run, info, bench, exec, doctor"});
   }
   try {
     weft.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));

@@ -122,7 +122,8 @@ Result<> set_mapping(Draft& draft, Values values) {
 Result<> set_rsh(Draft& draft, Values values) {
   if (values[0].find_first_not_of(' ') == std::string::npos)
     return invalid("expected a command, such as ssh");
-  return assign(draft.request().rsh, values[0]);
+  draft.request().rsh = values[0];
+  return set_variable(draft.all, "WEFT_RSH", values[0]);
 }
 
 struct Option {
@@ -145,8 +146,8 @@ constexpr std::array options{
     Option{"--hostfile --machinefile -f", "FILE",
            "The same, one on each line, as HOST:RANKS or HOST slots=RANKS",
            [](Draft& d, Values v) { return set_hosts(d, launch::read_host_file(v[0])); }},
-    Option{"--rsh -launcher-exec", "COMMAND", "Reach other hosts with COMMAND HOST ... instead of ssh",
-           set_rsh},
+    Option{"--rsh -launcher-exec", "COMMAND",
+           "Reach other hosts with COMMAND HOST ... for ssh; sets WEFT_RSH", set_rsh},
     Option{"--wdir -wd", "DIRECTORY", "Where the ranks work",
            [](Draft& d, Values v) { return set_for_here_on(d, &Scope::directory, v[0]); }},
     Option{"--path", "DIRECTORIES", "Where to look for the program before PATH",
@@ -305,6 +306,9 @@ Result<RunOptions> finish(Draft& draft) {
 
 Result<RunOptions> parse_run_options(Values arguments, const Environment& inherited) {
   Draft draft{inherited};
+  if (const std::string_view rsh = inherited.get("WEFT_RSH").value_or("");
+      rsh.find_first_not_of(' ') != std::string_view::npos)
+    draft.request().rsh = rsh;
   if (const std::string_view limit = inherited.get("MPIEXEC_TIMEOUT").value_or(""); !limit.empty()) {
     // Hydra's way to say "no limit" is -1.
     const auto set = assign(draft.request().timeout, parse_timeout(limit == "-1" ? "0" : limit));

@@ -1,7 +1,6 @@
 #include "launch/loop.hpp"
 
 #include <poll.h>
-#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,10 +19,7 @@ Result<> Loop::open() {
 }
 
 Result<> Loop::start_ticking() {
-  timer_.reset(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-  const itimerspec plan{to_timespec(tick), to_timespec(tick)};
-  if (!timer_ || ::timerfd_settime(timer_.get(), 0, &plan, nullptr) != 0) return fail_errno("making a timer");
-  return poller_->watch(timer_.get(), *this);
+  return ticker_.open(*poller_, *this).map([&] { ticker_.set_running(true); });
 }
 
 bool Loop::run_until(FunctionRef<bool()> done, FunctionRef<Instant()> deadline) {
@@ -44,8 +40,8 @@ bool Loop::run_until(FunctionRef<bool()> done, Duration patience) {
 }
 
 void Loop::on_ready(int fd) {
-  if (fd == timer_.get()) {
-    if (std::uint64_t ticks = 0; ::read(fd, &ticks, sizeof ticks) > 0) owner_.on_tick();
+  if (fd == ticker_.fd()) {
+    if (ticker_.take_tick()) owner_.on_tick();
     return;
   }
   while (const auto number = signals_.next()) {

@@ -4,7 +4,7 @@
 
 #include "base/function_ref.hpp"
 #include "base/pinned.hpp"
-#include "base/poller.hpp"
+#include "bootstrap/lines/ticker.hpp"
 #include "launch/signals.hpp"
 
 namespace weft::launch {
@@ -12,9 +12,6 @@ namespace weft::launch {
 /// The main thread of a launcher or an agent: it sleeps on descriptors, signals, children and time.
 class Loop final : Watcher, Pinned {
  public:
-  /// Patience with other hosts is counted in ticks, so that the time that we spend stopped does not count.
-  static constexpr Duration tick = std::chrono::milliseconds(250);
-
   class Owner {
    public:
     virtual ~Owner() = default;
@@ -41,7 +38,7 @@ class Loop final : Watcher, Pinned {
   Owner& owner_;
   std::optional<Poller> poller_;
   Signals signals_;
-  Fd timer_;
+  bootstrap::Ticker ticker_;
 };
 
 }  // namespace weft::launch

@@ -13,8 +13,6 @@ weft_test(launch
   USES weft_cli weft_test_jobs)
 add_dependencies(launch_test actor)
 
-weft_test(hosts TIMEOUT 120 SOURCES hosts/fixture_test.cpp USES weft_test_hosts weft_test_jobs)
-
 # MPI programs as users have them: built against Debian's own MPICH and Open MPI, and against our header.
 add_executable(actor_standard actor/mpi_steps.cpp)
 target_link_libraries(actor_standard PRIVATE actor_main mpi_abi)
@@ -52,3 +50,10 @@ weft_test(launch_mpi SOURCES mpi_failure_test.cpp redirect_test.cpp USES weft_te
 add_dependencies(launch_mpi_test actor_standard mpi_libraries)
 add_vendor_actors(mpich mpich mpich)
 add_vendor_actors(openmpi ompi-c mpi)
+
+weft_test(hosts TIMEOUT 300
+  SOURCES hosts/faults_test.cpp hosts/host_list_test.cpp hosts/running_test.cpp hosts/sites_test.cpp
+  USES weft_launch weft_test_hosts weft_test_jobs)
+set_source_files_properties(hosts/sites_test.cpp PROPERTIES
+                            COMPILE_DEFINITIONS WEFT_PRTERUN="${PROJECT_BINARY_DIR}/peers/openmpi/bin/prterun")
+add_dependencies(hosts_test actor actor_standard actor_mpich actor_mpich_rpath actor_openmpi_rpath mpi_libraries)

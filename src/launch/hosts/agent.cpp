@@ -5,9 +5,9 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "bootstrap/lines/gate.hpp"
+#include "bootstrap/lines/line.hpp"
 #include "launch/hosts/errands.hpp"
-#include "launch/hosts/gate.hpp"
-#include "launch/hosts/line.hpp"
 #include "launch/hosts/tunnel.hpp"
 #include "launch/loop.hpp"
 #include "launch/resources.hpp"
@@ -15,9 +15,6 @@
 
 namespace weft::launch {
 namespace {
-
-/// A launcher that was killed refuses calls. So does, for a moment, a firewall that resets connections.
-constexpr Duration longest_refusal = std::chrono::seconds(2);
 
 /// Ranks get the launcher's environment, but for these, which describe a host.
 void localize(Environment& environment) {
@@ -64,8 +61,8 @@ class Agent final : Loop::Owner {
   Invitation invitation_;
   std::string prefix_;
   Loop loop_{*this};
-  std::optional<Line> line_;
-  std::optional<Caller> caller_;
+  std::optional<bootstrap::Line> line_;
+  std::optional<bootstrap::Caller> caller_;
   std::optional<Shells> shells_;
   std::optional<Output> output_;
   std::optional<Tunnel> tunnel_;
@@ -99,11 +96,8 @@ Result<> Agent::run(int host) {
 }
 
 void Agent::on_tick() {
-  line_->on_tick();
-  if (line_->is_attached()) return;
-  if (caller_->is_kept_waiting()) line_->note_sign_of_life();
-  is_over_ |= line_->has_run_out() || caller_->refused_for() >= longest_refusal;
-  if (!is_over_) caller_->try_again();
+  caller_->tend(*line_);
+  is_over_ |= caller_->has_lost(*line_);
 }
 
 // A hang-up is only the remote shell's end. Slurm sends its signals to the ranks too, which need their time.

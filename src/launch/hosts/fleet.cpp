@@ -40,7 +40,8 @@ Fleet::Fleet(const Plan& plan, Poller& poller, Director& director)
       director_(director),
       invitation_{.key = plan.key, .patience = plan.settings.host_timeout},
       shell_(RemoteShell::choose(plan.request, plan.prefix + "/bin/weft", invitation_.patience)),
-      gate_(poller, plan.key, [this](const Knock& knock, Fd socket) { admit(knock, std::move(socket)); }) {}
+      gate_(poller, plan.key,
+            [this](const bootstrap::Knock& knock, Fd socket) { admit(knock, std::move(socket)); }) {}
 
 Result<> Fleet::open(Output& output, Fd input) {
   auto endpoints = gate_.open(ports_, layout_.shares.size());
@@ -72,13 +73,13 @@ void Fleet::invite(const std::vector<Guest>& guests) {
   shells_.invite(shell_, invitation_, guests);
 }
 
-void Fleet::admit(const Knock& knock, Fd socket) {
-  const int host = knock.host;
+void Fleet::admit(const bootstrap::Knock& knock, Fd socket) {
+  const int host = knock.number;
   const auto found = agents_.find(host);
   if (found == agents_.end()) return;
   Agent& agent = found->second;
-  if (agent.stage == Stage::invited) agent.identity = knock.agent;
-  if (agent.identity == knock.agent) agent.line.attach(std::move(socket));
+  if (agent.stage == Stage::invited) agent.identity = knock.identity;
+  if (agent.identity == knock.identity) agent.line.attach(std::move(socket));
   if (agent.stage != Stage::invited) return;
   agent.stage = Stage::present;
   agent.line.tell(Topic::assignment, Assignment{request_, layout_.shares[host].ranks, true},
@@ -130,7 +131,7 @@ void Fleet::check_on(Agent& agent) {
                               std::chrono::duration<double>(patience).count()));
   } else if (agent.stage == Stage::invited) {
     const bool was_late = agent.awaited > patience;
-    agent.awaited += Loop::tick;
+    agent.awaited += bootstrap::Ticker::period;
     if (was_late || agent.awaited <= patience) return;
     if (!agent.shell_account.empty()) return lose(agent, agent.shell_account);
     // The hosts that wait behind a slow one are not worth a line each.

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "base/settings.hpp"
+#include "bootstrap/lines/gate.hpp"
+#include "bootstrap/lines/line.hpp"
 #include "launch/director.hpp"
 #include "launch/hosts/errands.hpp"
-#include "launch/hosts/gate.hpp"
-#include "launch/hosts/line.hpp"
 #include "launch/hosts/tunnel.hpp"
 
 namespace weft::launch {
@@ -47,7 +47,7 @@ class Fleet final : public Mailbox, Pinned {
     Agent(Fleet& fleet, int host);
 
     Guest guest;
-    Line line;
+    bootstrap::Line line;
     Tunnel tunnel;
     Stage stage = Stage::invited;
     std::uint64_t identity = 0;
@@ -66,7 +66,7 @@ class Fleet final : public Mailbox, Pinned {
   };
 
   void invite(const std::vector<Guest>& guests);
-  void admit(const Knock& knock, Fd socket);
+  void admit(const bootstrap::Knock& knock, Fd socket);
   void hear(Agent& agent, const Message& report);
   void on_shell_ended(const Message& report);
   void check_on(Agent& agent);
@@ -84,7 +84,7 @@ class Fleet final : public Mailbox, Pinned {
   RemoteShell shell_;
   ShellReports shell_reports_{*this};
   Shells shells_{shell_reports_};
-  Gate gate_;
+  bootstrap::Gate gate_;
   std::map<int, Agent> agents_;  // By host.
   bool is_dismissed_ = false;
 };

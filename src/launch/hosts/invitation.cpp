@@ -37,4 +37,6 @@ Result<Invitation> Invitation::parse(std::string_view line) {
               "no word from `weft run` came on standard input. The remote shell must pass that on");
 }
 
+Key job_key_from(const Key& launch_key) { return prove(launch_key, pack(std::string("the ranks' key"))); }
+
 }  // namespace weft::launch

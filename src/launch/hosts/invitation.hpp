@@ -31,4 +31,7 @@ struct Invitation {
   static auto fields(auto& self) { return std::tie(self.key, self.launcher, self.patience, self.guests); }
 };
 
+/// The ranks' key is derived on each host, so that it never crosses the network.
+[[nodiscard]] Key job_key_from(const Key& launch_key);
+
 }  // namespace weft::launch

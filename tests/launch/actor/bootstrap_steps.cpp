@@ -1,7 +1,9 @@
+#include <poll.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 
 #include "actor.hpp"
 #include "bootstrap/job.hpp"
@@ -29,6 +31,19 @@ void exchange(Argument size) {
   }
 }
 
+/// Waits for the news of so many deaths.
+void mourn(Argument count) {
+  static Poller poller = must(Poller::open());
+  static std::set<int> dead;
+  if (!job->watch_deaths(poller, [](int rank) { dead.insert(rank); })) std::exit(72);
+  for (pollfd news{.fd = poller.fd(), .events = POLLIN}; dead.size() < std::stoul(count); poller.dispatch())
+    ::poll(&news, 1, -1);
+  std::string line = "dead:";
+  for (const int rank : dead) line += " " + std::to_string(rank);
+  std::puts(line.c_str());
+  std::fflush(stdout);
+}
+
 void show_place(Argument /*unused*/) {
   const bootstrap::Place& place = job->place();
   std::printf("rank %d of %d, program %d\n", place.rank, place.size, place.program);
@@ -46,6 +61,8 @@ Steps job_steps() {
       {"join", [](Argument) { job = must(bootstrap::join(environ)); }},
       {"exchange", exchange},
       {"place", show_place},
+      {"mourn", mourn},
+      {"give-up-on", [](Argument rank) { job->give_up_on(std::stoi(rank)); }},
       {"key", show_key},
       {"crowded", [](Argument) { std::puts(job->place().crowded ? "crowded" : "roomy"); }},
       {"call", [](Argument name) { job->track_calls(name + '\0') = 1; }},

@@ -56,8 +56,10 @@ Steps process_steps() {
 int main(int argc, char** argv) {
   actor::Steps steps = actor::process_steps();
   steps.merge(actor::job_steps());
-  const char* variable = std::getenv("WEFT_RANK");
-  const std::string rank = variable != nullptr ? variable : "0";
+  std::string rank = "0";
+  for (const char* name : {"PMIX_RANK", "PMI_RANK", "WEFT_RANK"}) {
+    if (const char* value = std::getenv(name)) rank = value;
+  }
   for (std::string step : std::vector<std::string>(argv + 1, argv + argc)) {
     if (std::isdigit(step.front()) != 0) {
       if (!step.starts_with(rank + ":")) continue;

@@ -1,6 +1,7 @@
 #include <mpi.h>
 
 #include <cstdio>
+#include <vector>
 
 #include "actor.hpp"
 
@@ -19,6 +20,20 @@ void count_ranks(Argument /*unused*/) {
   std::printf("%s sums %d\n", is_weft ? "Weft" : "Another MPI", sum);
 }
 
+void exchange_with_all(Argument /*unused*/) {
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  std::vector<int> sent(size);
+  std::vector<int> got(size);
+  for (int peer = 0; peer < size; ++peer) sent[peer] = (rank * size) + peer;
+  MPI_Alltoall(sent.data(), 1, MPI_INT, got.data(), 1, MPI_INT, MPI_COMM_WORLD);
+  for (int peer = 0; peer < size; ++peer) {
+    if (got[peer] != (peer * size) + rank) MPI_Abort(MPI_COMM_WORLD, 71);
+  }
+}
+
 void receive_for_good(Argument /*unused*/) {
   MPI_Recv(nullptr, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
@@ -33,6 +48,7 @@ Steps job_steps() {
   return {
       {"init", [](Argument) { MPI_Init(nullptr, nullptr); }},
       {"barrier", [](Argument) { MPI_Barrier(MPI_COMM_WORLD); }},
+      {"all-to-all", exchange_with_all},
       {"count", count_ranks},
       {"receive", receive_for_good},
       {"wild-send", send_from_a_wild_pointer},

@@ -5,11 +5,12 @@
 
 #include "base/pinned.hpp"
 #include "base/poller.hpp"
-#include "launch/message.hpp"
+#include "bootstrap/lines/message.hpp"
+#include "bootstrap/lines/ticker.hpp"
 
-namespace weft::launch {
+namespace weft::bootstrap {
 
-/// Messages between the launcher and one agent, in order and each once, over one TCP connection after
+/// Messages between two processes, in order and each once, over one TCP connection after
 /// another.
 ///
 /// A message is kept until the other end has acknowledged it, and is sent again on the next connection.
@@ -30,7 +31,9 @@ class Line final : public Mailbox, Watcher, Pinned {
   /// Never waits.
   void post(const Message& message) override;
 
+  /// Call it at each tick, unless is_at_rest(): the kernel then keeps watch.
   void on_tick();
+  [[nodiscard]] bool is_at_rest() const noexcept { return socket_ && unacknowledged_.empty(); }
   /// There is no connection, but the other host is known to be there.
   void note_sign_of_life() noexcept { unheard_ = {}; }
   /// The other host has been out of reach for so long that it must now be reported.
@@ -82,4 +85,4 @@ class Line final : public Mailbox, Watcher, Pinned {
 /// Closes a socket so that its other end does not take it for a farewell.
 void reset_connection(Fd& socket) noexcept;
 
-}  // namespace weft::launch
+}  // namespace weft::bootstrap

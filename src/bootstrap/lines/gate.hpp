@@ -7,31 +7,28 @@
 #include "base/net/socket.hpp"
 #include "base/pinned.hpp"
 #include "base/poller.hpp"
-#include "base/wire.hpp"
+#include "bootstrap/lines/line.hpp"
 
-// How an agent gets a connection to the launcher, on which both have proved that they hold the launch's key.
+// How a Line gets a connection on which both ends have proved that they hold the key.
 //
 //     Caller                        Gate
-//     host, nonce               ->
+//     number, nonce             ->
 //                               <-  nonce, proof
 //     proof                     ->
 //
-// A proof covers the host, both nonces and the prover's role, so it cannot be replayed or reflected.
-namespace weft::launch {
+// A proof covers the number, both nonces and the prover's role, so it cannot be replayed or reflected.
+namespace weft::bootstrap {
 
 using Nonce = std::array<std::byte, 16>;
 
 struct Knock {
   std::uint32_t magic;
-  std::int32_t host;
-  std::uint64_t agent;  ///< Tells two apart, should a host have been sent for twice.
+  std::int32_t number;     ///< The caller's host, or its rank.
+  std::uint64_t identity;  ///< Tells two apart, should a host have been sent for twice.
   Nonce nonce;
 };
 
-/// The ranks' key is derived on each host, so that it never crosses the network.
-[[nodiscard]] Key job_key_from(const Key& launch_key);
-
-/// The launcher's port.
+/// A port that admits those who hold the key, and drops all others.
 class Gate final : Watcher, Pinned {
  public:
   Gate(Poller& poller, const Key& key, std::function<void(const Knock&, Fd socket)> admit)
@@ -39,7 +36,7 @@ class Gate final : Watcher, Pinned {
   ~Gate() override;
 
   /// Returns where callers may find it.
-  [[nodiscard]] Result<std::vector<net::Endpoint>> open(net::PortRange ports, std::size_t hosts);
+  [[nodiscard]] Result<std::vector<net::Endpoint>> open(net::PortRange ports, std::size_t callers);
 
  private:
   struct Visit {
@@ -64,20 +61,20 @@ class Gate final : Watcher, Pinned {
   Visits visits_;  // Oldest first.
 };
 
-/// Tries the launcher's addresses side by side, and keeps the first that proves to be the launcher.
+/// Tries a gate's addresses side by side, and keeps the first that proves to be that gate.
 class Caller final : Watcher, Pinned {
  public:
-  Caller(Poller& poller, const Key& key, int host, const std::vector<net::Endpoint>& endpoints,
+  Caller(Poller& poller, const Key& key, int number, const std::vector<net::Endpoint>& endpoints,
          Duration patience, std::function<void(Fd socket)> on_through);
   ~Caller() override { stop(); }
 
   /// Call it at each tick until one gets through. The first time, only the likeliest address is tried.
   void try_again();
 
-  /// Where the launcher was last, a connection has been taken but not answered: it is stopped, or busy.
-  [[nodiscard]] bool is_kept_waiting() const;
-  /// For how long nobody has been listening there.
-  [[nodiscard]] Duration refused_for() const noexcept { return refused_for_; }
+  /// Call it at each tick, for the line that takes our connections. It calls again when that has none.
+  void tend(Line& line);
+  /// The gate has been out of reach for too long, or is no longer there.
+  [[nodiscard]] bool has_lost(const Line& line) const noexcept;
   /// What became of each address.
   [[nodiscard]] std::string account() const;
 
@@ -93,6 +90,7 @@ class Caller final : Watcher, Pinned {
   };
 
   void on_ready(int fd) override;
+  [[nodiscard]] bool is_kept_waiting() const;
   void dial(Attempt& attempt);
   Result<bool> advance(Attempt& attempt);
   void close(Attempt& attempt);
@@ -100,8 +98,8 @@ class Caller final : Watcher, Pinned {
 
   Poller& poller_;
   Key key_;
-  int host_;
-  std::uint64_t agent_ = make_random<std::uint64_t>();
+  int number_;
+  std::uint64_t identity_ = make_random<std::uint64_t>();
   Duration patience_;
   std::function<void(Fd socket)> on_through_;
   std::vector<Attempt> attempts_;  // The likeliest first.
@@ -110,4 +108,4 @@ class Caller final : Watcher, Pinned {
   Duration refused_for_{};
 };
 
-}  // namespace weft::launch
+}  // namespace weft::bootstrap

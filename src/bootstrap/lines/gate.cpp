@@ -1,4 +1,4 @@
-#include "launch/hosts/gate.hpp"
+#include "bootstrap/lines/gate.hpp"
 
 #include <fmt/core.h>
 #include <sys/socket.h>
@@ -8,17 +8,17 @@
 
 #include "base/net/interfaces.hpp"
 #include "base/net/keepalive.hpp"
-#include "launch/hosts/line.hpp"
-#include "launch/loop.hpp"
 
-namespace weft::launch {
+namespace weft::bootstrap {
 namespace {
 
 constexpr std::uint32_t magic = 0x4C666557;  // "WefL"
-/// Beyond one for each host. The oldest gives way, and if that was an agent after all, it calls again.
+/// Beyond the expected callers. The oldest gives way, and if that was one of them, it calls again.
 constexpr std::size_t most_strangers = 128;
 /// The kernel would repeat an unanswered call ever more rarely.
 constexpr Duration time_to_connect = std::chrono::seconds(1);
+/// A process that was killed refuses calls. So does, for a moment, a firewall that resets connections.
+constexpr Duration longest_refusal = std::chrono::seconds(2);
 
 enum class Role : std::uint8_t { gate, caller };
 
@@ -47,15 +47,13 @@ bool send_whole(const Fd& socket, Bytes bytes) {
 
 }  // namespace
 
-Key job_key_from(const Key& launch_key) { return prove(launch_key, pack(std::string("the ranks' key"))); }
-
 Gate::~Gate() {
   while (!visits_.empty()) send_away(visits_.begin());
   if (listener_) poller_.forget(listener_.get());
 }
 
-Result<std::vector<net::Endpoint>> Gate::open(net::PortRange ports, std::size_t hosts) {
-  most_visits_ = hosts + most_strangers;
+Result<std::vector<net::Endpoint>> Gate::open(net::PortRange ports, std::size_t callers) {
+  most_visits_ = callers + most_strangers;
   return net::listen_everywhere(ports).and_then([&](net::Listener listener) {
     listener_ = std::move(listener.socket);
     return poller_.watch(listener_.get(), *this).map([&] { return net::own_endpoints(listener.port); });
@@ -105,9 +103,9 @@ void Gate::send_away(Visits::iterator visit) {
   visits_.erase(visit);
 }
 
-Caller::Caller(Poller& poller, const Key& key, int host, const std::vector<net::Endpoint>& endpoints,
+Caller::Caller(Poller& poller, const Key& key, int number, const std::vector<net::Endpoint>& endpoints,
                Duration patience, std::function<void(Fd socket)> on_through)
-    : poller_(poller), key_(key), host_(host), patience_(patience), on_through_(std::move(on_through)) {
+    : poller_(poller), key_(key), number_(number), patience_(patience), on_through_(std::move(on_through)) {
   for (const net::Endpoint& endpoint : net::best_first(endpoints))
     attempts_.push_back({.endpoint = endpoint});
 }
@@ -116,14 +114,26 @@ void Caller::try_again() {
   if (attempts_.empty()) return;
   if (!std::exchange(is_calling_, true)) return dial(attempts_.front());
   refused_for_ =
-      has_been_through_ && attempts_.front().was_refused ? refused_for_ + Loop::tick : Duration::zero();
+      has_been_through_ && attempts_.front().was_refused ? refused_for_ + Ticker::period : Duration::zero();
   for (Attempt& attempt : attempts_) {
-    attempt.age += Loop::tick;
+    attempt.age += Ticker::period;
     if (!attempt.knock && attempt.age > time_to_connect) close(attempt);
     if (!attempt.socket) dial(attempt);
   }
 }
 
+void Caller::tend(Line& line) {
+  line.on_tick();
+  if (line.is_attached()) return;
+  if (is_kept_waiting()) line.note_sign_of_life();
+  try_again();
+}
+
+bool Caller::has_lost(const Line& line) const noexcept {
+  return line.has_run_out() || refused_for_ >= longest_refusal;
+}
+
+/// Where the gate was last, a connection has been taken but not answered: its process is stopped, or busy.
 bool Caller::is_kept_waiting() const {
   if (!has_been_through_) return false;
   const Attempt& last = attempts_.front();
@@ -172,7 +182,7 @@ void Caller::on_ready(int fd) {
 
 Result<bool> Caller::advance(Attempt& attempt) {
   if (!attempt.knock) {
-    const Knock knock{magic, host_, agent_, make_random<Nonce>()};
+    const Knock knock{magic, number_, identity_, make_random<Nonce>()};
     if (send_whole(attempt.socket, bytes_of(knock))) {
       attempt.knock = knock;
       poller_.watch_writes(attempt.socket.get(), false);
@@ -205,4 +215,4 @@ void Caller::stop() {
   refused_for_ = {};
 }
 
-}  // namespace weft::launch
+}  // namespace weft::bootstrap

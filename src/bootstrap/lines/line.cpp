@@ -1,4 +1,4 @@
-#include "launch/hosts/line.hpp"
+#include "bootstrap/lines/line.hpp"
 
 #include <sys/socket.h>
 
@@ -7,9 +7,8 @@
 #include <cerrno>
 
 #include "base/net/keepalive.hpp"
-#include "launch/loop.hpp"
 
-namespace weft::launch {
+namespace weft::bootstrap {
 
 Line::Line(Poller& poller, Duration patience, std::function<void(const Message&)> deliver,
            std::function<void()> on_farewell)
@@ -44,7 +43,7 @@ void Line::post(const Message& message) {
 
 void Line::on_tick() {
   if (!socket_) {
-    unheard_ += Loop::tick;
+    unheard_ += Ticker::period;
   } else if (net::is_silent(socket_.get(), probing_time(patience_))) {
     drop(ETIMEDOUT);
   }
@@ -147,4 +146,4 @@ void reset_connection(Fd& socket) noexcept {
   socket.reset();
 }
 
-}  // namespace weft::launch
+}  // namespace weft::bootstrap

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <memory>
+#include <tuple>
+
+#include "base/wire.hpp"
+
+// What the launcher and each host's share of a job tell each other, and ranks under another launcher.
+// All hosts run the same version of Weft.
+namespace weft::bootstrap {
+
+/// Each with the fields that it carries.
+enum class Topic : std::uint16_t {
+  receipt,  ///< A Line's own.
+
+  // Orders, from the launcher.
+  assignment,  ///< Assignment, Errands.
+  start,
+  table,      ///< Every rank's part of the exchange, as the ranks read it.
+  deaths,     ///< Ranks.
+  signal,     ///< Its number.
+  kill,       ///< A rank.
+  question,   ///< Question.
+  wind_down,  ///< How long stragglers may go on writing.
+  dismissal,
+
+  // Reports about a rank, which is the first field.
+  joined,         ///< Whether from inside a wrapper.
+  contribution,   ///< Its part of the exchange.
+  left,           ///< In good order.
+  aborted,        ///< The abort, as the rank sent it.
+  lost_touch,     ///< With which rank.
+  died,           ///< Its process has ended without leaving.
+  wrapped_ended,  ///< Ending, and the call that it was in.
+  child_ended,    ///< The same.
+
+  // Reports about a host.
+  ready,
+  all_ended,
+  trouble,      ///< Status and message.
+  notice,       ///< LogLevel and text.
+  answer,       ///< Question, and what Site::answer() gave.
+  shell_ended,  ///< The host that it was to start, whether it failed, and an account.
+
+  // Between the ends of a stream.
+  data,    ///< Stream and text, which is empty at the end.
+  credit,  ///< Stream and how many bytes have been passed on, or zero if the reader has gone.
+};
+
+/// A structure that is not Plain travels as the tuple that its static `fields(self)` ties.
+template <class T>
+void put_field(WireWriter& out, const T& value) {
+  if constexpr (Plain<T>) {
+    out.put(value);
+  } else if constexpr (requires { T::fields(value); }) {
+    std::apply([&](const auto&... parts) { (put_field(out, parts), ...); }, T::fields(value));
+  } else if constexpr (Plain<typename T::value_type>) {
+    out.put_sized(std::as_bytes(std::span(value)));
+  } else {
+    out.put(static_cast<std::uint32_t>(value.size()));
+    for (const auto& item : value) put_field(out, item);
+  }
+}
+
+template <class T>
+void get_field(WireReader& in, T& value) {
+  if constexpr (Plain<T>) {
+    value = in.get<T>();
+  } else if constexpr (requires { T::fields(value); }) {
+    std::apply([&](auto&... parts) { (get_field(in, parts), ...); }, T::fields(value));
+  } else if constexpr (Plain<typename T::value_type>) {
+    const Bytes bytes = in.get_sized();
+    value.resize(bytes.size() / sizeof(typename T::value_type));
+    const MutableBytes room = std::as_writable_bytes(std::span(value));
+    copy_bytes(room.data(), bytes.data(), room.size());
+  } else {
+    value.clear();
+    for (auto count = in.get<std::uint32_t>(); count != 0 && in.ok(); --count)
+      get_field(in, value.emplace_back());
+  }
+}
+
+template <class... Fields>
+[[nodiscard]] Blob pack(const Fields&... fields) {
+  WireWriter out;
+  (put_field(out, fields), ...);
+  return out.take();
+}
+
+/// Returns whether they were all there.
+template <class... Fields>
+[[nodiscard]] bool unpack(Bytes bytes, Fields&... fields) {
+  WireReader in(bytes);
+  (get_field(in, fields), ...);
+  return in.ok();
+}
+
+struct Message {
+  template <class... Fields>
+  [[nodiscard]] static Message of(Topic topic, const Fields&... fields) {
+    return {topic, std::make_shared<const Blob>(pack(fields...))};
+  }
+  template <class... Fields>
+  [[nodiscard]] bool read(Fields&... fields) const {
+    return unpack(*body, fields...);
+  }
+
+  Topic topic;
+  std::shared_ptr<const Blob> body;  ///< Shared, since one table goes to every host.
+};
+
+/// Wherever messages go: to the other end of a line, or straight to a part of this process.
+class Mailbox {
+ public:
+  virtual ~Mailbox() = default;
+  virtual void post(const Message& message) = 0;
+
+  template <class... Fields>
+  void tell(Topic topic, const Fields&... fields) {
+    post(Message::of(topic, fields...));
+  }
+};
+
+}  // namespace weft::bootstrap
