@@ -57,3 +57,10 @@ weft_test(hosts TIMEOUT 300
 set_source_files_properties(hosts/sites_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS WEFT_PRTERUN="${PROJECT_BINARY_DIR}/peers/openmpi/bin/prterun")
 add_dependencies(hosts_test actor actor_standard actor_mpich actor_mpich_rpath actor_openmpi_rpath mpi_libraries)
+
+weft_test(census TIMEOUT 300 SOURCES hosts/census_test.cpp USES weft_launch weft_mpi weft_sim)
+
+add_executable(hosts_scale hosts/scale.cpp)
+target_compile_options(hosts_scale PRIVATE -O0)
+target_link_libraries(hosts_scale PRIVATE weft_test_hosts weft_test_jobs)
+add_dependencies(hosts_scale actor_standard)

@@ -113,8 +113,9 @@ Caller::Caller(Poller& poller, const Key& key, int number, const std::vector<net
 void Caller::try_again() {
   if (attempts_.empty()) return;
   if (!std::exchange(is_calling_, true)) return dial(attempts_.front());
-  refused_for_ =
-      has_been_through_ && attempts_.front().was_refused ? refused_for_ + Ticker::period : Duration::zero();
+  const bool is_refused = has_been_through_ ? attempts_.front().was_refused
+                                            : std::ranges::all_of(attempts_, &Attempt::was_refused);
+  refused_for_ = is_refused ? refused_for_ + Ticker::period : Duration::zero();
   for (Attempt& attempt : attempts_) {
     attempt.age += Ticker::period;
     if (!attempt.knock && attempt.age > time_to_connect) close(attempt);
