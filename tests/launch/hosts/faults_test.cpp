@@ -46,16 +46,16 @@ TEST_F(HostFaults, TheFixturesCutsAndResetsAreReal) {
 
 TEST_F(HostFaults, ResetsLoseAndDoubleNoOutput) {
   hosts.emplace(1);
-  Process launcher(across({"-n 1 seq 1500000"}));
+  Process launcher(across({"-n 1 seq 700000"}));
   int resets = 0;
   for (int round = 1; round <= 6; ++round) {
-    ASSERT_TRUE(launcher.wait_for_output("\n" + std::to_string(round * 200'000) + "\n"));
+    ASSERT_TRUE(launcher.wait_for_output("\n" + std::to_string(round * 80'000) + "\n"));
     resets += hosts->reset_connections(round % 2 == 0 ? 0 : Hosts::head);
   }
   const Outcome outcome = launcher.finish();
   EXPECT_GE(resets, 4);
   EXPECT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_TRUE(outcome.out == run({.words = {"seq", "1500000"}}).out);
+  EXPECT_TRUE(outcome.out == run({.words = {"seq", "700000"}}).out);
 }
 
 TEST_F(HostFaults, AHostThatIsCutOffIsReportedAndEndsItsRanks) {

@@ -85,17 +85,13 @@ TEST_F(Site, LammpsGivesTheSameNumbersOnFourHostsThroughSshdAsOnOne) {
   if (const std::string why = missing({"/usr/sbin/sshd", "ssh", "lmp"}, true); !why.empty())
     GTEST_SKIP() << why;
   hosts.emplace(4);
-  hosts->shell(
-      Hosts::head,
-      R"(cd /run; mkdir sshd
+  hosts->shell(Hosts::head, R"(cd /run; mkdir sshd
     for key in host user; do ssh-keygen -q -t ed25519 -N '' -f $key; done
-    echo "* $(cat host.pub)" >
-          known
-              printf '%s\n' 'HostKey /run/host' 'AuthorizedKeysFile /run/user.pub' 'PidFile none' 'SetEnv HOME=/run' >
-          sshd_config
-              printf '%s\n' 'IdentityFile /run/user' 'UserKnownHostsFile /run/known' 'KexAlgorithms curve25519-sha256' >
-          ssh_config mount-- bind ssh_config / etc / ssh / ssh_config) ");
-      for (int host = 0; host < 4; ++host) serve(host, "/usr/sbin/sshd -De -f /run/sshd_config");
+    sed "s/^/* /" host.pub >known
+    printf '%s\n' 'HostKey /run/host' 'AuthorizedKeysFile /run/user.pub' 'PidFile none' 'SetEnv HOME=/run' >sshd_config
+    printf '%s\n' 'IdentityFile /run/user' 'UserKnownHostsFile /run/known' 'KexAlgorithms curve25519-sha256' >ssh_config
+    mount --bind ssh_config /etc/ssh/ssh_config)");
+  for (int host = 0; host < 4; ++host) serve(host, "/usr/sbin/sshd -De -f /run/sshd_config");
   ASSERT_TRUE(comes_true("[ $(grep -c 'listening on 0.0.0.0' /run/servers.log) = 4 ]"));
 
   const std::string melt = "lmp -in /usr/share/lammps/examples/melt/in.melt -log none";
