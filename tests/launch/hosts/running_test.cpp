@@ -128,7 +128,7 @@ TEST_F(ManyHosts, TheWayIsFoundPastFalseAddressesByIpv6AloneAndWithinThePorts) {
       ip address add 172.17.0.1/16 dev docker0; ip address add 10.8.0.)" +
                            number + R"(/24 dev vpn0
       nft 'add table inet wall; add chain inet wall in { type filter hook input priority 0; }
-           add rule inet wall in tcp flags syn tcp dport != 7100-7103 drop')");
+           add rule inet wall in tcp flags & (syn | ack) == syn tcp dport != 7100-7103 drop')");
   }
   std::ofstream("/etc/hosts") << "127.0.0.1 localhost\n";
   EXPECT_TRUE(printed(run(with("WEFT_PORTS=7100-7103", across({mpi_actor, "init count finalize"}))),
