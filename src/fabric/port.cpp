@@ -72,6 +72,8 @@ class OpenPort final : public Port {
   OpenPort(Poller poller, const std::string& secret)
       : name_(std::string(scheme) + secret), key_(key_from(secret)), lobby_(std::move(poller), key_) {}
 
+  ~OpenPort() override { lobby_.greeter.stop_listening(); }
+
   Result<> listen_on_host() {
     return listen_unix(socket_name(key_)).and_then([&](Fd fd) {
       return lobby_.greeter.listen(std::move(fd));

@@ -175,7 +175,7 @@ int Launcher::wait() {
 }
 
 void Launcher::kill_and_wait() {
-  lifeline_ = {};
+  if (!status()) ::kill(pid_, SIGKILL);
   wait();
 }
 

@@ -1,4 +1,4 @@
-// Connecting and disconnecting jobs that were started apart.
+// Connecting jobs that were started apart.
 
 #include <fmt/core.h>
 #include <sys/socket.h>
@@ -6,14 +6,12 @@
 #include <map>
 #include <mutex>
 
+#include "base/clock.hpp"
 #include "base/text.hpp"
-#include "mpi/collective/collectives.hpp"
 #include "mpi/dynamic/dynamic.hpp"
-#include "mpi/dynamic/introductions.hpp"
 #include "mpi/dynamic/lifecycle.hpp"
 #include "mpi/dynamic/meeting.hpp"
 #include "mpi/info/info.hpp"
-#include "mpi/pt2pt/request.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -21,7 +19,7 @@ namespace {
 constexpr double connect_seconds = 180;
 
 struct OpenPort {
-  std::mutex accepting;
+  std::timed_mutex accepting;
   std::unique_ptr<fabric::Port> port;
   std::atomic<bool> is_closed{false};  // A thread that accepts keeps it a moment longer.
 };
@@ -97,8 +95,10 @@ Ref<Comm> accept_at(std::string_view port_name, const Info* info, int root, Comm
     const auto patience = [&] {
       return open->is_closed ? fail(Errc::cancelled, "it has been closed") : limit();
     };
-    const std::scoped_lock lock(open->accepting);
-    or_raise(meeting.answer(*open->port, patience), ErrorClass::port, "nobody has connected to the port");
+    constexpr std::string_view attempt = "nobody has connected to the port";
+    std::unique_lock lock(open->accepting, std::defer_lock);
+    while (!lock.try_lock_for(std::chrono::milliseconds(20))) or_raise(patience(), ErrorClass::port, attempt);
+    or_raise(meeting.answer(*open->port, patience), ErrorClass::port, attempt);
   });
 }
 
