@@ -8,12 +8,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <thread>
 
+#include "base/clock.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "mpi/common/immortal.hpp"
@@ -196,6 +201,15 @@ void keep_until_exit(Launcher launcher) {
 void await_offspring_at_exit() {
   const std::scoped_lock lock(kept().mutex);
   if (!kept().running.empty()) std::atexit(await_offspring);
+}
+
+void let_offspring_report() noexcept {
+  const auto has_failed = [](Launcher& launcher) { return launcher.status().value_or(0) != 0; };
+  const Instant deadline = real_clock().now() + std::chrono::seconds(2);
+  const std::scoped_lock lock(kept().mutex);
+  while (!kept().running.empty() && std::ranges::none_of(kept().running, has_failed) &&
+         real_clock().now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
 }
 
 int processors_for_offspring() { return CPU_COUNT_S(sizeof(CpuSet), cpus_for_offspring().data()); }

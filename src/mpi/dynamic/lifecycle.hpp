@@ -12,5 +12,7 @@ void unpublish_all_names() noexcept;
 /// From here on, this process's exit waits for the jobs that it has spawned, and fails if one of them has.
 /// Until then, its end kills them.
 void await_offspring_at_exit();
+/// Before a guest's death ends this process: gives a spawned job's launcher a moment to say what killed it.
+void let_offspring_report() noexcept;
 
 }  // namespace weft::mpi

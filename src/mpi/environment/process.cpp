@@ -182,7 +182,8 @@ void give_up_on(fabric::PeerId peer) {
 }
 
 void end_job(int status, std::string_view what, int after_end_of) noexcept {
-  const bootstrap::Abort cause{status, what, is_guest(fabric::PeerId(after_end_of)) ? -1 : after_end_of};
+  if (after_end_of >= 0 && is_guest(fabric::PeerId(after_end_of))) let_offspring_report();
+  const bootstrap::Abort cause{status, what, after_end_of};
   if (const Membership* joined = membership.load(std::memory_order_acquire)) joined->job->end_job(cause);
   if (const auto job = bootstrap::join(environ)) (*job)->end_job(cause);
   std::fflush(nullptr);

@@ -1,0 +1,105 @@
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "mpi/dynamic/actor.hpp"
+
+namespace weft::test {
+namespace {
+
+using PortName = std::array<char, MPI_MAX_PORT_NAME>;
+
+// SERVICE CALLS: says the port's name, and works with so many callers.
+void serve(const Words& arguments) {
+  PortName port{};
+  if (rank_in(MPI_COMM_WORLD) == 0) {
+    MPI_Open_port(MPI_INFO_NULL, port.data());
+    MPI_Publish_name(arguments[0].c_str(), MPI_INFO_NULL, port.data());
+    say(port.data());
+  }
+  for (int call = 0; call < std::stoi(arguments[1]); ++call) {
+    MPI_Comm client = MPI_COMM_NULL;
+    MPI_Comm_accept(port.data(), MPI_INFO_NULL, 0, MPI_COMM_WORLD, &client);
+    work_together(client, false);
+    MPI_Comm_disconnect(&client);
+  }
+}
+
+// PORT CALLS [KEY VALUE]...
+void call(const Words& arguments) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  for (int call = 0; call < std::stoi(arguments[1]); ++call) {
+    MPI_Comm server = MPI_COMM_NULL;
+    const int code = MPI_Comm_connect(arguments[0].c_str(), info_of({arguments.begin() + 2, arguments.end()}),
+                                      size_of(MPI_COMM_WORLD) - 1, MPI_COMM_WORLD, &server);
+    if (code != MPI_SUCCESS) return say(outcome(code));
+    work_together(server, true);
+    MPI_Comm_disconnect(&server);
+  }
+}
+
+void look_up(const Words& arguments) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  PortName port{};
+  const int code = MPI_Lookup_name(arguments[0].c_str(), MPI_INFO_NULL, port.data());
+  say(code == MPI_SUCCESS ? port.data() : outcome(code));
+}
+
+void misuse(const Words& arguments) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  const char* service = arguments[0].c_str();
+  PortName port{};
+  MPI_Comm comm = MPI_COMM_WORLD;
+  say(outcome(MPI_Comm_disconnect(&comm)));
+  MPI_Open_port(MPI_INFO_NULL, port.data());
+  MPI_Info brief = info_of({"timeout", "0.05"});
+  say(outcome(MPI_Comm_connect(port.data(), brief, 0, MPI_COMM_WORLD, &comm)));
+  say(outcome(MPI_Comm_accept(port.data(), brief, 0, MPI_COMM_WORLD, &comm)));
+  say(outcome(MPI_Comm_connect(port.data(), info_of({"timeout", "soon"}), 0, MPI_COMM_WORLD, &comm)));
+  say(outcome(MPI_Comm_connect(port.data(), brief, 1, MPI_COMM_WORLD, &comm)));
+  say(outcome(MPI_Comm_connect("harbour", brief, 0, MPI_COMM_WORLD, &comm)));
+
+  MPI_Publish_name(service, MPI_INFO_NULL, port.data());
+  say(outcome(MPI_Publish_name(service, MPI_INFO_NULL, "another")));
+  say(outcome(MPI_Unpublish_name(service, MPI_INFO_NULL, "another")));
+  say(outcome(MPI_Unpublish_name(service, MPI_INFO_NULL, port.data())));
+  look_up(arguments);
+
+  MPI_Close_port(port.data());
+  say(outcome(MPI_Close_port(port.data())));
+  say(outcome(MPI_Comm_accept(port.data(), brief, 0, MPI_COMM_WORLD, &comm)));
+  say(outcome(MPI_Comm_connect(port.data(), brief, 0, MPI_COMM_WORLD, &comm)));
+  say(outcome(MPI_Comm_join(-1, &comm)));
+}
+
+// NAME: of two jobs, the first to come listens at that abstract socket.
+void join(const Words& arguments) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  arguments[0].copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  const auto* place = reinterpret_cast<const sockaddr*>(&address);
+  int line = ::socket(AF_UNIX, SOCK_STREAM, 0);
+  const bool is_first = ::bind(line, place, sizeof address) == 0 && ::listen(line, 1) == 0;
+  if (is_first) {
+    say("listening");
+    line = ::accept(line, nullptr, nullptr);
+  } else if (::connect(line, place, sizeof address) != 0) {
+    return;
+  }
+  MPI_Comm other = MPI_COMM_NULL;
+  MPI_Comm_join(line, &other);
+  // The socket is the program's again at once, with nothing left in it.
+  char letter = is_first ? 'a' : 'b';
+  if (::write(line, &letter, 1) == 1 && ::read(line, &letter, 1) == 1) say({letter});
+  work_together(other, !is_first);
+  MPI_Comm_disconnect(&other);
+}
+
+}  // namespace
+
+Parts connecting_parts() {
+  return {{"serve", serve}, {"call", call}, {"look_up", look_up}, {"misuse", misuse}, {"join", join}};
+}
+
+}  // namespace weft::test
