@@ -1,17 +1,22 @@
 // Published names. Each is an abstract Unix socket on which its publisher answers with the port's name, so it
-// needs no server, and goes with its process.
+// needs no server, and goes with its process. The job's ranks on other hosts are asked through the engine.
 
 #include <fmt/format.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
+#include <bit>
+#include <deque>
 #include <map>
 
 #include "base/unix_socket.hpp"
+#include "mpi/communicator/context.hpp"
 #include "mpi/dynamic/dynamic.hpp"
 #include "mpi/dynamic/lifecycle.hpp"
 #include "mpi/dynamic/meeting.hpp"
 #include "mpi/pt2pt/transfer.hpp"
+#include "mpi/recovery/notices.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -61,7 +66,7 @@ Result<std::string> ask_publisher(std::string_view service) {
                                          : fail(Errc::cancelled, "its publisher does not answer");
   };
   const Failure unpublished =
-      fail(Errc::unreachable, "no process of this user on this host has published it");
+      fail(Errc::unreachable, "no rank of this job, and no process of this user on this host, has published it");
   const Result<Fd> socket = connect_unix(socket_name(service));
   if (!socket) return socket.error().code == Errc::unreachable ? unpublished : Failure(socket.error());
   if (!same_user_peer(socket->get())) return unpublished;
@@ -73,7 +78,49 @@ Result<std::string> ask_publisher(std::string_view service) {
   return answer.data();
 }
 
+// Empty, or a port's name and a null.
+struct Answer : fabric::Send {
+  std::string text;
+};
+
+struct AwaitedAnswer : fabric::Receive {
+  std::array<char, longest_port_name + 2> text{};
+};
+
+std::optional<std::string> ask_ranks_elsewhere(std::string_view service) {
+  const Comm& world = Comm::world();
+  const auto context = static_cast<std::uint64_t>(fresh_context());
+  std::deque<AwaitedAnswer> answers;
+  fabric::Entry entry = engine().enter();
+  for (const fabric::PeerId peer : world.peers()) {
+    if (host_of(peer) == host_of(world.peers()[world.rank()])) continue;
+    AwaitedAnswer& answer = answers.emplace_back();
+    answer.pattern = {context, 0, 0, static_cast<std::int32_t>(peer)};
+    answer.data = fabric::Buffer::of(answer.text.data(), answer.text.size() - 1);
+    answer.depends_on = peer;
+    engine().post(answer);
+    recovery::send_notice(peer, recovery::Topic::name, WireWriter().put(context).put_text(service).take());
+  }
+  std::optional<std::string> port_name;
+  for (const AwaitedAnswer& answer : answers) {
+    engine().wait(entry, answer);
+    if (!port_name && answer.outcome == Errc::ok && answer.message.size != 0) port_name = answer.text.data();
+  }
+  return port_name;
+}
+
 }  // namespace
+
+void recovery::on_name_notice(fabric::PeerId from, WireReader text) {
+  auto* answer = new Answer;
+  answer->envelope = {text.get<std::uint64_t>(), 0, Comm::world().rank()};
+  const auto found = publications().find(text.get_text());
+  if (found != publications().end()) answer->text = found->second.port_name() + '\0';
+  answer->data = fabric::Buffer::of(answer->text.data(), answer->text.size());
+  answer->peer = from;
+  answer->on_done = [](fabric::Operation& sent) { delete static_cast<Answer*>(&sent); };
+  engine().post(*answer, fabric::Delivery::now);
+}
 
 void publish_name(std::string_view service, std::string_view port_name) {
   if (port_name.size() > longest_port_name)
@@ -107,8 +154,9 @@ void unpublish_all_names() noexcept {
 }
 
 std::string look_up_name(std::string_view service) {
-  return or_raise(ask_publisher(service), ErrorClass::name,
-                  fmt::format("the service '{}' is not known", service));
+  Result<std::string> here = ask_publisher(service);
+  if (std::optional<std::string> elsewhere = here ? std::nullopt : ask_ranks_elsewhere(service)) return *elsewhere;
+  return or_raise(std::move(here), ErrorClass::name, fmt::format("the service '{}' is not known", service));
 }
 
 }  // namespace weft::mpi

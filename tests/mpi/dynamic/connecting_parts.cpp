@@ -47,6 +47,15 @@ void look_up(const Words& arguments) {
   say(code == MPI_SUCCESS ? port.data() : outcome(code));
 }
 
+void look_up_from_the_last_rank(const Words& arguments) {
+  const int rank = rank_in(MPI_COMM_WORLD);
+  if (rank == 0) MPI_Publish_name(arguments[0].c_str(), MPI_INFO_NULL, "quay");
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank != size_of(MPI_COMM_WORLD) - 1) return;
+  look_up(arguments);
+  look_up({"unheard of"});
+}
+
 void misuse(const Words& arguments) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   const char* service = arguments[0].c_str();
@@ -99,7 +108,7 @@ void join(const Words& arguments) {
 }  // namespace
 
 Parts connecting_parts() {
-  return {{"serve", serve}, {"call", call}, {"look_up", look_up}, {"misuse", misuse}, {"join", join}};
+  return {{"serve", serve}, {"call", call}, {"look_up", look_up}, {"look_up_from_the_last_rank", look_up_from_the_last_rank}, {"misuse", misuse}, {"join", join}};
 }
 
 }  // namespace weft::test

@@ -217,6 +217,10 @@ TEST(AcrossHosts, JobsConnectWithTheNameAloneAndSpawnWhereTheyAreTold) {
   EXPECT_THAT(lines_from(Hosts::on(1, job(2, {"call", port, "1"}))), ElementsAre());
   EXPECT_THAT(lines_from(server.finish()), ElementsAre(port, "sum 6, window 4, host 2"));
 
+  Command spread = job(4, {"look_up_from_the_last_rank", "harbour"});
+  spread.words.insert(spread.words.begin() + 2, {"--hosts", hosts.list(2), "--rsh", Hosts::rsh()});
+  EXPECT_THAT(lines_from(spread), ElementsAre("quay", failure("MPI_ERR_NAME", "unheard of")));
+
   const Command spawning =
       job(1, {"work_with_children", "host", "host0,host1"}, {"WEFT_RSH=" + Hosts::rsh()});
   EXPECT_THAT(lines_from(Hosts::on(0, spawning)), ElementsAre("sum 3, window 3, host 2"));
