@@ -65,8 +65,8 @@ Result<std::string> ask_publisher(std::string_view service) {
     return real_clock().now() < deadline ? keep_going()
                                          : fail(Errc::cancelled, "its publisher does not answer");
   };
-  const Failure unpublished =
-      fail(Errc::unreachable, "no rank of this job, and no process of this user on this host, has published it");
+  const Failure unpublished = fail(
+      Errc::unreachable, "no rank of this job, and no process of this user on this host, has published it");
   const Result<Fd> socket = connect_unix(socket_name(service));
   if (!socket) return socket.error().code == Errc::unreachable ? unpublished : Failure(socket.error());
   if (!same_user_peer(socket->get())) return unpublished;
@@ -155,7 +155,8 @@ void unpublish_all_names() noexcept {
 
 std::string look_up_name(std::string_view service) {
   Result<std::string> here = ask_publisher(service);
-  if (std::optional<std::string> elsewhere = here ? std::nullopt : ask_ranks_elsewhere(service)) return *elsewhere;
+  if (std::optional<std::string> elsewhere = here ? std::nullopt : ask_ranks_elsewhere(service))
+    return *elsewhere;
   return or_raise(std::move(here), ErrorClass::name, fmt::format("the service '{}' is not known", service));
 }
 

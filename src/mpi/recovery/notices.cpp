@@ -1,5 +1,7 @@
 #include "mpi/recovery/notices.hpp"
 
+#include <array>
+
 #include "mpi/pt2pt/transfer.hpp"
 
 namespace weft::mpi::recovery {
@@ -21,8 +23,9 @@ void on_received(fabric::Operation& operation) {
   if (notice->outcome != Errc::ok) return;
   const fabric::Entry entry = engine().enter();
   const fabric::MessageInfo& message = notice->message;
-  const bool is_revocation = message.envelope.tag == static_cast<std::uint64_t>(Topic::revocation);
-  (is_revocation ? on_revocation_notice : on_agreement_notice)(message.peer, WireReader(notice->text));
+  constexpr std::array handlers{on_revocation_notice, on_agreement_notice, on_name_notice};  // By Topic.
+  if (message.envelope.tag < handlers.size())
+    handlers[message.envelope.tag](message.peer, WireReader(notice->text));
   engine().flush();
 }
 

@@ -12,7 +12,7 @@ namespace weft::mpi::recovery {
 inline constexpr std::uint64_t notice_context =
     static_cast<std::uint64_t>(parentless_context) + static_cast<std::uint64_t>(Channel::faults);
 
-enum class Topic : std::uint8_t { revocation, agreement };
+enum class Topic : std::uint8_t { revocation, agreement, name };
 
 /// It does not wait, and nobody hears of a failure.
 void send_notice(fabric::PeerId to, Topic topic, Blob text);
@@ -21,6 +21,8 @@ bool take_notices();
 
 void on_revocation_notice(fabric::PeerId from, WireReader text);
 void on_agreement_notice(fabric::PeerId from, WireReader text);
+/// MPI_Lookup_name travels the same way, since it too must be answered while the process computes.
+void on_name_notice(fabric::PeerId from, WireReader text);
 
 /// After a peer has ended.
 void reroute_revocations();

@@ -108,7 +108,9 @@ void join(const Words& arguments) {
 }  // namespace
 
 Parts connecting_parts() {
-  return {{"serve", serve}, {"call", call}, {"look_up", look_up}, {"look_up_from_the_last_rank", look_up_from_the_last_rank}, {"misuse", misuse}, {"join", join}};
+  return {{"serve", serve},     {"call", call},
+          {"look_up", look_up}, {"look_up_from_the_last_rank", look_up_from_the_last_rank},
+          {"misuse", misuse},   {"join", join}};
 }
 
 }  // namespace weft::test
