@@ -115,6 +115,10 @@ void Director::contribute(int rank, Blob part) {
 }
 
 void Director::announce(const std::vector<int>& deaths) {
+  for (const int rank : deaths) {
+    if (const auto complaint = complainers_.extract(rank))
+      Log().warning(fmt::format("rank {} could no longer reach rank {}", complaint.mapped(), rank));
+  }
   // Where it ends the job, the first death says it all, and the rest would cost the square of the job's size.
   if (survives_ || !std::exchange(has_announced_death_, true)) all_hosts_.tell(Topic::deaths, deaths);
 }
@@ -122,7 +126,7 @@ void Director::announce(const std::vector<int>& deaths) {
 void Director::give_up(int rank, int on) {
   if (is_given_up_[rank] || is_given_up_[on]) return;
   is_given_up_[on] = true;
-  Log().warning(fmt::format("rank {} can no longer reach rank {}, which is therefore ended", rank, on));
+  complainers_[on] = rank;  // It is mentioned only if that one dies now: it may have died already, or left.
   all_hosts_.tell(Topic::kill, on);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "launch/hosts/layout.hpp"
 #include "launch/judge.hpp"
 #include "launch/message.hpp"
@@ -56,6 +58,7 @@ class Director {
   std::size_t contributions_ = 0;
   bool has_announced_death_ = false;
   std::vector<bool> is_given_up_;
+  std::map<int, int> complainers_;  // Who gave each up.
   Question question_{};
   std::vector<Blob> answers_;
 };

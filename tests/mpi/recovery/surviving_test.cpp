@@ -15,7 +15,8 @@ Outcome survive(const std::string& options, const std::string& program, const Wo
 testing::AssertionResult plays(const std::string& scene, int survivors, const std::string& options,
                                const std::string& abi = "standard", const std::string& seed = "0") {
   const Outcome outcome = survive("-n 6 " + options, "survivor_" + abi, {scene, seed});
-  if (outcome.status == 0 && lines_of(outcome.out) == Words(survivors, "fine"))
+  if (outcome.status == 0 && lines_of(outcome.out) == Words(survivors, "fine") &&
+      (survivors < 6 || outcome.err.empty()))
     return testing::AssertionSuccess();
   return testing::AssertionFailure() << outcome;
 }
