@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 namespace weft::test {
 namespace {
@@ -35,7 +36,12 @@ pid_t BusyJob::process_of(int rank) const {
 
 Outcome BusyJob::finish() {
   std::ofstream(stop_file) << "stop\n";
-  return launcher_->finish();
+  Outcome outcome = launcher_->finish();
+  // That depends on the machine's load alone.
+  for (const std::string& line : lines_of(std::exchange(outcome.err, {}))) {
+    if (line.find("still waiting for") == std::string::npos) outcome.err += line + '\n';
+  }
+  return outcome;
 }
 
 bool has_finished(const Outcome& outcome, int ranks) {

@@ -121,7 +121,8 @@ Problem problem_with(const Target& target, Errc outcome) {
     case Errc::out_of_range:
       return about_access(ErrorClass::rma_range, "lies outside the memory that it has attached");
     case Errc::stale_key:
-      return about_access(ErrorClass::win, "came after it had freed the window");
+      // Only a death lets a rank free a window before the others do. We may not have heard of it yet.
+      return about_access(class_of_death(), "came after a rank's death had made it free the window");
     case Errc::no_memory:
       return about_access(ErrorClass::no_mem, "failed, as that rank is out of memory");
     case Errc::denied:

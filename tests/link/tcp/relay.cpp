@@ -39,7 +39,7 @@ void Relay::on_ready(int fd) {
     call[0].socket.reset(::accept4(fd, nullptr, nullptr, SOCK_NONBLOCK));
     call[1].socket = net::start_connecting(target_).value();
     for (const End& end : call) EXPECT_TRUE(poller_.watch(end.socket.get(), *this));
-    ++calls;
+    from_latest_dialler.clear();
   }
   std::erase_if(open_, [&](Call& call) {
     const bool is_sound = pass(call[0], call[1]) && pass(call[1], call[0]);
@@ -59,6 +59,8 @@ bool Relay::pass(End& from, End& to) {
     from.has_closed = count == 0;
     if (from.has_closed) ::shutdown(to.socket.get(), SHUT_WR);
     to.waiting.assign(bytes.begin(), bytes.begin() + count);
+    if (&from == open_.back().data() && from_latest_dialler.size() < kib)
+      from_latest_dialler.insert(from_latest_dialler.end(), to.waiting.begin(), to.waiting.end());
   }
   if (to.waiting.empty()) return true;
   const ssize_t count =

@@ -26,7 +26,7 @@ class Relay final : Watcher, Pinned {
   std::size_t allowance = SIZE_MAX;
   Told told_next = Told::both;
   std::size_t resets = 0;
-  std::size_t calls = 0;
+  Blob from_latest_dialler;  ///< The start of what it has said.
   std::size_t bytes_passed = 0;
 
  private:

@@ -168,6 +168,21 @@ TEST(Resuming, IsOverWhenThePeerIsNoLongerThereWhicheverEndDialled) {
   }
 }
 
+TEST(Resuming, ARecordingOfATrueCallIsDroppedAndTheConnectionLivesOn) {
+  Relayed pair;
+  pair.connect();
+  const Blob& recording = pair.relay.from_latest_dialler;
+  const Fd caller = net::start_connecting(load<net::Endpoint>(pair.there.link->address().data())).value();
+  pair.rig.until([&] { return ::send(caller.get(), recording.data(), recording.size(), MSG_NOSIGNAL) > 0; });
+  std::array<std::byte, kib> answer{};
+  pair.rig.until([&] {
+    return is_readable(caller.get()) && ::recv(caller.get(), answer.data(), answer.size(), 0) <= 0;
+  });
+  pair.rig.send(pair.here.sides[0], payload(0, 8));
+  pair.rig.until([&] { return heard_the_filling(pair.there.sides[0], 1, 8); });
+  EXPECT_EQ(pair.there.sides.size(), 1);
+}
+
 TEST(Resuming, IsTurnedDownByAPeerThatHasDroppedTheConnection) {
   for (const bool dialler_drops : {true, false}) {
     Relayed pair;

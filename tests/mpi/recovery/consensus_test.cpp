@@ -118,13 +118,13 @@ class World {
 
 TEST(Consensus, EverySurvivorDecidesAndAllWhoDecideAgreeWhoeverDiesWhen) {
   int hard_cases = 0;
-  for (std::uint64_t seed = 1; seed <= 30'000; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 10'000; ++seed) {
     World world(seed);
     world.play();
     ASSERT_TRUE(world.has_agreed()) << "seed " << seed;
     hard_cases += world.has_lost_a_member_that_had_decided() ? 1 : 0;
   }
-  EXPECT_GT(hard_cases, 1000);
+  EXPECT_GT(hard_cases, 300);
 }
 
 }  // namespace

@@ -232,9 +232,15 @@ void windows() {
   lose(3);
   gives(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window), MPIX_ERR_PROC_FAILED);
   gives(MPI_Win_fence(0, window), MPIX_ERR_PROC_FAILED);
-  if (rank == 1) works(MPI_Win_lock(MPI_LOCK_SHARED, 2, MPI_MODE_NOCHECK, window));
+  if (rank == 1) {
+    meet();
+    works(MPI_Win_lock(MPI_LOCK_SHARED, 2, MPI_MODE_NOCHECK, window));
+    works(MPI_Put(&rank, 1, MPI_INT, 2, 0, 1, MPI_INT, window));
+    gives(MPI_Win_flush(2, window), MPIX_ERR_PROC_FAILED);  // Rank 2 has freed it.
+  }
   gives(MPI_Win_free(&window), MPIX_ERR_PROC_FAILED);
-  expect(window == MPI_WIN_NULL);
+  if (rank != 1) meet();
+  expect(window == MPI_WIN_NULL && cell == 0);
 }
 
 // The three lowest ranks die by a timer, at any instruction. Each survivor must have seen the same history.
