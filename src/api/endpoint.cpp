@@ -53,8 +53,9 @@ Result<> listen(weft_endpoint& endpoint, const Settings& settings, const char* u
   options.expected_peers = expected_strangers;
   options.log = {settings.log};
   if (url != nullptr) {
-    auto opened =
-        fabric::open_door(url, options.links, [&endpoint] { return endpoint.engine().address().bytes(); });
+    auto opened = fabric::open_door(
+        url, options.links, [&endpoint] { return endpoint.engine().address().bytes(); },
+        settings.host_timeout);
     if (!opened) return Failure(opened.error());
     endpoint.address = std::move(*opened);
   }

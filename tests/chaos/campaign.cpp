@@ -44,6 +44,8 @@ class Run {
     // Once a host has answered a call, only the kernel's probes can find it silent, and those count in
     // seconds.
     if (fault == cut) plan_.environment = {"WEFT_HOST_TIMEOUT=3"};
+    // On a loaded machine, just mending a cut can take longer than the default.
+    if (fault == brief_cut) plan_.environment = {"WEFT_HOST_TIMEOUT=60"};
     victim_ = static_cast<int>(dice_.below(ranks()));
   }
 
