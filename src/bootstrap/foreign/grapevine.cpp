@@ -65,11 +65,13 @@ void Grapevine::turn() {
   const auto needs_care = [](const auto& entry) {
     return !entry.second.is_gone && !entry.second.line.is_at_rest();
   };
-  ticker_.set_running(!news_.empty() || std::ranges::any_of(neighbours_, needs_care));
+  ticker_.set_running(!news_.empty() || (gate_ && !gate_->is_at_rest()) ||
+                      std::ranges::any_of(neighbours_, needs_care));
 }
 
 void Grapevine::on_ready(int /*fd*/) {
   if (!ticker_.take_tick()) return;
+  if (gate_) gate_->on_tick(patience_);
   for (auto& [rank, neighbour] : neighbours_) {
     if (neighbour.is_gone) continue;
     if (rank == parent()) {

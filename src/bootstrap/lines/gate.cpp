@@ -60,6 +60,11 @@ Result<std::vector<net::Endpoint>> Gate::open(net::PortRange ports, std::size_t 
   });
 }
 
+void Gate::on_tick(Duration patience) {
+  for (Visit& visit : visits_) visit.age += Ticker::period;
+  while (!visits_.empty() && visits_.front().age > patience) send_away(visits_.begin());
+}
+
 void Gate::on_ready(int fd) {
   if (fd == listener_.get()) return accept_callers();
   const auto visit = std::ranges::find(visits_, fd, [](const Visit& one) { return one.socket.get(); });

@@ -38,12 +38,17 @@ class Gate final : Watcher, Pinned {
   /// Returns where callers may find it.
   [[nodiscard]] Result<std::vector<net::Endpoint>> open(net::PortRange ports, std::size_t callers);
 
+  /// Drops the callers that have proved nothing for so long. Call it at each tick, unless is_at_rest().
+  void on_tick(Duration patience);
+  [[nodiscard]] bool is_at_rest() const noexcept { return visits_.empty(); }
+
  private:
   struct Visit {
     Fd socket;
     Blob received;
     std::optional<Knock> knock;
     Nonce nonce{};
+    Duration age{};
   };
   using Visits = std::list<Visit>;
 

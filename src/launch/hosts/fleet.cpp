@@ -119,6 +119,7 @@ void Fleet::on_shell_ended(const Message& report) {
 }
 
 void Fleet::on_tick() {
+  gate_.on_tick(invitation_.patience);
   for (auto& [host, agent] : agents_) check_on(agent);
 }
 
