@@ -4,6 +4,7 @@ module sections
   use mpi_f08
   implicit none
   integer :: rank, left, right
+  integer :: seen_shape(2) = 0
 contains
 
   ! What arrives must be what the compiler's own packing gives, for any count.
@@ -48,6 +49,21 @@ contains
     call MPI_Type_commit(every_other)
     call MPI_Sendrecv(line(2::2), 1, every_other, 0, 0, picked, 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE)
     call check(all(picked == [2, 6, 10]), 'a datatype with gaps, in a section')
+  end subroutine
+
+  subroutine through_a_tool()
+    type odd
+      character(3) :: name
+      character(2) :: code
+    end type
+    type(odd), asynchronous :: table(3, 2)
+    character(8) :: got
+    type(MPI_Request) :: request
+    table = reshape([odd('', 'ab'), odd('', '--'), odd('', 'cd'), odd('', 'ef'), odd('', '--'), odd('', 'gh')], [3, 2])
+    call MPI_Issend(table(::2, :)%code, 8, MPI_CHARACTER, right, 0, MPI_COMM_WORLD, request)
+    call MPI_Recv(got, 8, MPI_CHARACTER, left, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
+    call MPI_Wait(request, MPI_STATUS_IGNORE)
+    call check(all(seen_shape == 2) .and. got == 'abcdefgh', 'a tool sees a section and passes it on')
   end subroutine
 
   subroutine collectives()
@@ -114,6 +130,19 @@ contains
   end subroutine
 end module
 
+subroutine MPI_Issend_f08ts(buf, count, datatype, dest, tag, comm, request, ierror)
+  use mpi_f08, only: MPI_Comm, MPI_Datatype, MPI_Request, PMPI_Issend
+  use sections, only: seen_shape
+  type(*), dimension(..), intent(in), asynchronous :: buf
+  integer, intent(in) :: count, dest, tag
+  type(MPI_Datatype), intent(in) :: datatype
+  type(MPI_Comm), intent(in) :: comm
+  type(MPI_Request), intent(out) :: request
+  integer, optional, intent(out) :: ierror
+  seen_shape = shape(buf)
+  call PMPI_Issend(buf, count, datatype, dest, tag, comm, request, ierror)
+end subroutine
+
 program main
   use sections
   call MPI_Init()
@@ -122,6 +151,7 @@ program main
   right = modulo(rank + 1, 3)
   call every_count_of_a_cube()
   call components_and_derived_types()
+  call through_a_tool()
   call collectives()
   call one_sided()
   call refusals()

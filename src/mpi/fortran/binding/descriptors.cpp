@@ -1,5 +1,8 @@
 #include "mpi/fortran/binding/descriptors.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace weft::mpi::fortran {
 namespace {
 
@@ -15,7 +18,28 @@ Section section_of(Descriptor& array) noexcept {
   return section;
 }
 
+/// gfortran's two lists of types agree on the numeric ones.
+signed char plain_type(CFI_type_t type) noexcept {
+  constexpr signed char derived = 5;
+  constexpr signed char character = 6;
+  const auto family = static_cast<signed char>(type & CFI_type_mask);
+  if (family >= CFI_type_Integer && family <= CFI_type_Complex) return family;
+  return family == CFI_type_Character ? character : derived;
+}
+
 }  // namespace
+
+PlainDescriptor::PlainDescriptor(Descriptor& array) noexcept
+    : base_(array.base_addr),
+      element_size_(array.elem_len),
+      type_(plain_type(array.type)),
+      span_(std::max<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(element_size_), 1)) {
+  for (const CFI_dim_t& each : dimensions_of(array)) span_ = std::gcd(span_, each.sm);
+  for (const CFI_dim_t& each : dimensions_of(array)) {
+    dimensions_[rank_++] = {each.sm / span_, 1, each.extent};
+    offset_ -= each.sm / span_;
+  }
+}
 
 bool has_gaps_in_any_dimension(Descriptor& array) noexcept {
   bool found = false;

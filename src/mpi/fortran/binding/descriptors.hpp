@@ -22,6 +22,30 @@ using Descriptor = const CFI_cdesc_t;
 /// A copy's address if it has gaps.
 [[nodiscard]] void* contiguous(Descriptor* array, Copies& copies, Copies::Access access);
 
+/// The same array as gfortran describes it to a procedure that is not BIND(C).
+class PlainDescriptor {
+ public:
+  explicit PlainDescriptor(Descriptor& array) noexcept;
+  [[nodiscard]] const void* address() const noexcept { return this; }
+
+ private:
+  struct Dimension {
+    std::ptrdiff_t stride;  ///< In spans.
+    std::ptrdiff_t lower_bound;
+    std::ptrdiff_t upper_bound;
+  };
+
+  void* base_;
+  std::ptrdiff_t offset_ = 0;
+  std::size_t element_size_;
+  [[maybe_unused]] int version_ = 0;
+  signed char rank_ = 0;
+  [[maybe_unused]] signed char type_;
+  [[maybe_unused]] short attribute_ = 0;
+  std::ptrdiff_t span_;
+  std::array<Dimension, CFI_MAX_RANK> dimensions_{};
+};
+
 /// A buffer's count and datatype, changed to follow it if it has gaps. So nothing is copied, and it does not
 /// matter when the operation ends.
 class Retyped {

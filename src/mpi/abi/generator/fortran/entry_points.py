@@ -168,6 +168,24 @@ def _bound_c_type(parameter: Parameter) -> str:
     return "Descriptor*" if parameter.fortran_type in BUFFERS or c_type == "char*" else c_type
 
 
+def _through_a_tool(routine: Routine, parameters: list[str]) -> list[str]:
+    """The MPI_ name. A tool's procedure of that name is not BIND(C), so it has another symbol."""
+    tool = f"{routine.f08_name.lower()}_"
+    ierror = ["ierror"] * routine.has_ierror
+    names = [each.name for each in routine.parameters] + ierror
+    texts = [each.name for each in routine.parameters if _c_type(each) == "char*"]
+    plain = {name: f"{name}->base_addr" for name in texts}
+    plain |= {each.name: f"PlainDescriptor(*{each.name}).address()" for each in routine.buffers}
+    arguments = [plain.get(name, name) for name in names] + [f"{name}->elem_len" for name in texts]
+    types = ["const void*"] * len(names) + ["std::size_t"] * len(texts)
+    body = [
+        f"  if ({tool} == nullptr) [[likely]] return P{routine.f08_name}({', '.join(names)});",
+        f"  {tool}({', '.join(arguments)});",
+    ]
+    declaration = f"[[{EXPORTED}, gnu::weak]] void {tool}({', '.join(types)});"
+    return [declaration, *_define(routine, routine.f08_name, parameters, iter(body))]
+
+
 def descriptor_entry_points(f08: list[Routine]) -> str:
     """Those of mpi_f08 that take a buffer."""
     lines = []
@@ -175,5 +193,5 @@ def descriptor_entry_points(f08: list[Routine]) -> str:
         parameters = [f"{_bound_c_type(each)} {each.name}" for each in routine.parameters]
         parameters += ["int* ierror"] * routine.has_ierror
         lines += _define(routine, f"P{routine.f08_name}", parameters, _descriptor_body(routine))
-        lines.append(f"ALIAS({routine.f08_name}, P{routine.f08_name})")
+        lines += _through_a_tool(routine, parameters)
     return _source("descriptors.hpp", lines)
