@@ -30,14 +30,14 @@ signed char plain_type(CFI_type_t type) noexcept {
 }  // namespace
 
 PlainDescriptor::PlainDescriptor(Descriptor& array) noexcept
-    : base_(array.base_addr),
-      element_size_(array.elem_len),
-      type_(plain_type(array.type)),
-      span_(std::max<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(element_size_), 1)) {
-  for (const CFI_dim_t& each : dimensions_of(array)) span_ = std::gcd(span_, each.sm);
+    : base(array.base_addr),
+      element_size(array.elem_len),
+      type(plain_type(array.type)),
+      span(std::max<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(element_size), 1)) {
+  for (const CFI_dim_t& each : dimensions_of(array)) span = std::gcd(span, each.sm);
   for (const CFI_dim_t& each : dimensions_of(array)) {
-    dimensions_[rank_++] = {each.sm / span_, 1, each.extent};
-    offset_ -= each.sm / span_;
+    dimensions[rank++] = {each.sm / span, 1, each.extent};
+    offset -= each.sm / span;
   }
 }
 

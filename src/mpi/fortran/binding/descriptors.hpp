@@ -23,27 +23,25 @@ using Descriptor = const CFI_cdesc_t;
 [[nodiscard]] void* contiguous(Descriptor* array, Copies& copies, Copies::Access access);
 
 /// The same array as gfortran describes it to a procedure that is not BIND(C).
-class PlainDescriptor {
- public:
+struct PlainDescriptor {
   explicit PlainDescriptor(Descriptor& array) noexcept;
   [[nodiscard]] const void* address() const noexcept { return this; }
 
- private:
   struct Dimension {
     std::ptrdiff_t stride;  ///< In spans.
     std::ptrdiff_t lower_bound;
     std::ptrdiff_t upper_bound;
   };
 
-  void* base_;
-  std::ptrdiff_t offset_ = 0;
-  std::size_t element_size_;
-  [[maybe_unused]] int version_ = 0;
-  signed char rank_ = 0;
-  [[maybe_unused]] signed char type_;
-  [[maybe_unused]] short attribute_ = 0;
-  std::ptrdiff_t span_;
-  std::array<Dimension, CFI_MAX_RANK> dimensions_{};
+  void* base;
+  std::ptrdiff_t offset = 0;
+  std::size_t element_size;
+  int version = 0;
+  signed char rank = 0;
+  signed char type;
+  short attribute = 0;
+  std::ptrdiff_t span;
+  std::array<Dimension, CFI_MAX_RANK> dimensions{};
 };
 
 /// A buffer's count and datatype, changed to follow it if it has gaps. So nothing is copied, and it does not
