@@ -7,10 +7,11 @@ JOBS ?= $(shell nproc)
 SEED ?= 1
 RUNS ?= 1000
 LANES ?= 8
+VERBS_SET ?= full
 
 configure = cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test chaos conformance install bench bench-peers lint clean help
+.PHONY: all run test test-verbs chaos conformance install bench bench-peers lint clean help
 .NOTPARALLEL:
 
 all: ## Install missing packages and build Weft, into BUILD/stage
@@ -26,6 +27,14 @@ test: ## Build and run the tests (CTEST_FLAGS='-R name' picks some)
 	@$(configure) -DWEFT_TESTS=ON
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+test-verbs: ## Test the verbs link on Soft-RoCE and Soft-iWARP in an emulated guest (VERBS_SET=short for less)
+	@scripts/install-packages.sh build test guest
+	@$(configure) -DWEFT_TESTS=ON
+	@cmake --build $(BUILD) --parallel $(JOBS) --target guest_programs
+	@cmake --preset asan --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake --build build-asan --parallel $(JOBS) --target verbs_test
+	tests/guest/run.py --seconds 7200 -- tests/guest/checks.sh $(VERBS_SET) $(BUILD) build-asan
 
 chaos: ## Strike RUNS jobs with a fault each, seeded from SEED on, LANES at a time
 	@scripts/install-packages.sh build test

@@ -78,18 +78,17 @@ Result<> look_at(Port& port, std::uint8_t number, const RdmaSettings& settings) 
 
 // Leaves `port` at the device's fastest.
 bool find_fastest(Port& port, const RdmaSettings& settings, std::vector<std::string>& objections) {
-  int best = 0;
-  int best_rate = -1;
+  std::optional<std::tuple<std::uint8_t, Transport, ibv_port_attr>> best;
   for (int number = 1; number <= port.device.phys_port_cnt; ++number) {
     if (!allows(settings, port.context->device->name, number)) continue;
     if (const Result<> usable = look_at(port, number, settings); !usable) {
       objections.push_back(fmt::format("{}: {}", port.name(), usable.error().message));
-    } else if (rate_of(port.attributes) > best_rate) {
-      best_rate = rate_of(port.attributes);
-      best = number;
+    } else if (!best || rate_of(port.attributes) > rate_of(std::get<ibv_port_attr>(*best))) {
+      best = {port.number, port.transport, port.attributes};
     }
   }
-  return best != 0 && look_at(port, best, settings);
+  if (best) std::tie(port.number, port.transport, port.attributes) = *best;
+  return best.has_value();
 }
 
 std::optional<ibv_gid_entry> gid_at(const Port& port, std::uint32_t index) noexcept {

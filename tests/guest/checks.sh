@@ -1,0 +1,72 @@
+#!/bin/bash
+# checks.sh short|full BUILD SANITIZED-BUILD [PATTERN]: what run.py's guest runs on its real verbs devices.
+# Only the checks whose names match the pattern are run.
+set -uo pipefail
+set=$1 build=$2 sanitized=$3 pattern=${4:-}
+export TEST_SLOWDOWN=20
+passed=0 failed=()
+
+# check NAME COMMAND...
+check() {
+  [[ $1 =~ $pattern ]] || return 0
+  local started=$SECONDS output
+  if output=$(timeout 3000 "${@:2}" 2>&1); then
+    passed=$((passed + 1))
+    printf 'passed  %-40s %4d s  %s\n' "$1" $((SECONDS - started)) "$(grep -F '[  PASSED  ]' <<<"$output")"
+  else
+    failed+=("$1")
+    printf 'FAILED  %-40s %4d s\n%s\n' "$1" $((SECONDS - started)) "$(tail -n 60 <<<"$output")"
+  fi
+}
+
+# DEVICES is a pair such as rxe0_to_rxe1. The first dials the second, and ranks take them in turn.
+# cases NAME DEVICES PROGRAM FILTER
+cases() { check "$1 $2" env "VERBS_TEST_DEVICES=$2" "$3" --gtest_brief=1 "--gtest_filter=$4"; }
+
+# The rank's own shell picks its device. The harness fails a job unless verbs carried its data.
+# shellcheck disable=SC2016
+on_devices=(bash -c 'devices=(${0/_to_/ }); WEFT_DEVICES=${devices[WEFT_RANK % 2]} exec "$@"')
+run_job=$build/tests/mpi/harness/run_job
+
+# job PROGRAM DEVICES [FILTER]
+job() {
+  check "$1 $2" "$run_job" 2 verbs "${on_devices[@]}" "$2" "$build/tests/programs/$1_standard" "--gtest_filter=${3:-*}"
+}
+
+# netpipe NAME DEVICES [COMMAND...]: up to 4 MiB, both ways. It reports a fault only in its output.
+netpipe() {
+  # shellcheck disable=SC2016
+  check "$1 $2" bash -c 'said=$("$@" 2>&1); status=$?; echo "$said"
+    ((status == 0)) && [[ $(grep -c "Integrity check passed" <<<"$said") == 42 ]] &&
+      [[ $(grep -c "warning" <<<"$said") == "$0" ]]' "$((${#} > 2 ? 2 : 0))" \
+    "${@:3}" "$run_job" 2 verbs "${on_devices[@]}" "$2" NPmpich2 -i -n 2 -u 8388608 -o /dev/null
+}
+
+conformance() { cases conformance "$1" "$build/tests/link/link_test" '*verbs_*'; }
+under_sanitizer() { cases "$1" "$2" "$sanitized/tests/link/verbs/verbs_test" "$3"; }
+
+if [[ $set == short ]]; then
+  for devices in rxe0_to_rxe1 siw1_to_siw0; do
+    conformance $devices
+    netpipe netpipe $devices
+    under_sanitizer faults $devices "Withdrawal.*:Cache.Serves*:*Killed*"
+  done
+  job window rxe1_to_rxe0
+else
+  for driver in rxe siw; do
+    for devices in "${driver}0_to_${driver}0" "${driver}0_to_${driver}1" "${driver}1_to_${driver}0"; do
+      conformance "$devices"
+      netpipe netpipe "$devices"
+      for program in pt2pt matching collective one_sided window; do
+        job $program "$devices"
+      done
+    done
+    devices=${driver}0_to_${driver}1
+    under_sanitizer rounds "$devices" "Rounds.*"
+    under_sanitizer faults "$devices" "*/verbs_$devices:-Rounds.*"
+    netpipe "netpipe with ulimit -l 256" "$devices" prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock
+  done
+fi
+
+echo "$passed passed, ${#failed[@]} failed"
+((passed > 0 && ${#failed[@]} == 0))
