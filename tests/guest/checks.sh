@@ -33,13 +33,15 @@ job() {
   check "$1 $2" "$run_job" 2 verbs "${on_devices[@]}" "$2" "$build/tests/programs/$1_standard" "--gtest_filter=${3:-*}"
 }
 
-# netpipe NAME DEVICES [COMMAND...]: up to 4 MiB, both ways. It reports a fault only in its output.
+# netpipe NAME DEVICES [WARNINGS COMMAND...]: both ways. NetPIPE reports a fault only in its output. It also stops
+# growing its messages once one takes a second, so the largest has a run of its own.
 netpipe() {
+  local job=("${@:4}" "$run_job" 2 verbs "${on_devices[@]}" "$2" NPmpich2 -i -n 2 -o /dev/null)
   # shellcheck disable=SC2016
-  check "$1 $2" bash -c 'said=$("$@" 2>&1); status=$?; echo "$said"
-    ((status == 0)) && [[ $(grep -c "Integrity check passed" <<<"$said") == 42 ]] &&
-      [[ $(grep -c "warning" <<<"$said") == "$0" ]]' "$((${#} > 2 ? 2 : 0))" \
-    "${@:3}" "$run_job" 2 verbs "${on_devices[@]}" "$2" NPmpich2 -i -n 2 -u 8388608 -o /dev/null
+  check "$1 $2" bash -c 'small=$("$@" -u 200000 2>&1) && large=$("$@" -l 6291457 -u 6291457 2>&1); status=$?
+    printf "%s\n" "$small" "$large"
+    ((status == 0)) && [[ $small == *"check passed"* && $large == *6291457*"check passed"* ]] &&
+      [[ $small$large != *failed* && $(grep -c warning <<<"$large") == "$0" ]]' "${3:-0}" "${job[@]}"
 }
 
 conformance() { cases conformance "$1" "$build/tests/link/link_test" '*verbs_*'; }
@@ -64,7 +66,7 @@ else
     devices=${driver}0_to_${driver}1
     under_sanitizer rounds "$devices" "Rounds.*"
     under_sanitizer faults "$devices" "*/verbs_$devices:-Rounds.*"
-    netpipe "netpipe with ulimit -l 256" "$devices" prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock
+    netpipe "netpipe with ulimit -l 256" "$devices" 2 prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock
   done
 fi
 
