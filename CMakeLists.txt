@@ -7,6 +7,7 @@ set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize="
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Precompiled.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Install.cmake)
 

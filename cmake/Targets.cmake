@@ -4,6 +4,7 @@ function(weft_library name)
   add_library(weft_${name} STATIC ${arg_SOURCES})
   target_include_directories(weft_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(weft_${name} PUBLIC ${arg_USES})
+  weft_compile_as_source(weft_${name})
 endfunction()
 
 # The tests labelled `core`, which also run under the sanitizers.
@@ -24,8 +25,7 @@ function(weft_test name)
   if(arg_LABEL STREQUAL core)
     add_dependencies(core_tests ${name}_test)
   endif()
-  # Optimising test bodies triples their build time and tests nothing more.
-  target_compile_options(${name}_test PRIVATE -O0)
+  weft_compile_as_test(${name}_test)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        NO_PRETTY_VALUES PROPERTIES TIMEOUT ${arg_TIMEOUT} LABELS ${arg_LABEL})
 endfunction()

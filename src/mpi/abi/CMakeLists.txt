@@ -21,6 +21,7 @@ function(weft_mpi_library target abi folder name version)
   add_dependencies(${target} ${target}_sources)
   target_include_directories(${target} SYSTEM PUBLIC ${made}/include)
   target_include_directories(${target} PRIVATE ${made} ${abi})
+  weft_compile_as_source(${target})
   target_link_libraries(${target} PRIVATE weft_mpi)
   if(NOT WEFT_SANITIZE)
     # libgcc stays shared: an exception from a program's callback needs the one unwinder.
