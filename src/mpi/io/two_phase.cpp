@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "mpi/collective/collectives.hpp"
 #include "mpi/io/agreement.hpp"
@@ -103,9 +104,9 @@ class Exchange {
     for (Count next = first_offset; next != nowhere;) {
       const Count round_start = next - next % round_size;
       const Count before = planned_;
-      plan(round_start);
+      attempt(round_start, [&] { plan(round_start); });
       next = swap_headers();
-      if (next == stop) break;
+      if (next == stop || !all_make_room(round_start)) break;
       swap_pieces();
       const Count window_start = round_start + turn_ * window_size_;
       movement_.direction == Direction::write ? write(before, window_start) : read(before, window_start);
@@ -115,6 +116,13 @@ class Exchange {
   }
 
  private:
+  /// The other ranks wait for this one's part in the exchange, so it must go on until they hear of a failure.
+  void attempt(Count round_start, FunctionRef<void()> step) {
+    if (failure_) return;
+    failure_ = failure_of(step);
+    if (failure_) failed_at_ = round_start;
+  }
+
   void plan(Count window_start) {
     own_pieces_.clear();
     piece_requests_.clear();
@@ -148,13 +156,24 @@ class Exchange {
     return next;
   }
 
+  /// Takes the round's buffers while a rank that cannot get them can still stop the others.
+  bool all_make_room(Count round_start) {
+    attempt(round_start, [&] {
+      pieces_.resize(piece_duties_.total() / sizeof(Piece));
+      if (!movement_.memory.is_contiguous()) std::ignore = staging_.take(requests_.total());
+      std::ignore = others_.take(duties_.total());
+      if (!pieces_.empty()) std::ignore = window_.take(window_size_);
+    });
+    Count has_room = failure_ ? 0 : 1;
+    keep_least(comm_, {&has_room, 1});
+    return has_room != 0;
+  }
+
   void swap_pieces() {
-    pieces_.resize(piece_duties_.total() / sizeof(Piece));
     all_to_all(piece_requests_.in(own_pieces_.data()), piece_duties_.in(pieces_.data()), comm_);
     const int self = comm_.rank();
     std::ranges::copy(share_of(self, piece_requests_, own_pieces_),
                       share_of(self, piece_duties_, pieces_).begin());
-    coverage_.assign(pieces_);
   }
 
   [[nodiscard]] static std::span<Piece> share_of(int rank, const Shares& shares,
@@ -209,6 +228,7 @@ class Exchange {
                         FunctionRef<void(Count offset, Count size, Count& reached)> access) {
     Count reached = window_start;
     failure_ = failure_of([&] {
+      coverage_.assign(pieces_);
       coverage_.for_each_stretch(hole, [&](Count offset, Count size) {
         reached = window_start + offset;
         access(offset, size, reached);

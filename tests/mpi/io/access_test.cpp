@@ -1,5 +1,8 @@
 // What accesses promise beyond moving the right bytes, which model_test.cpp holds.
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
 #include <numeric>
@@ -163,6 +166,37 @@ TEST_F(Access, ThatIsCollectiveFailsEverywhereForOneRanksMistake) {
   if (rank != last) code = MPI_Wait(&request, &status);
   EXPECT_TRUE(failed_with(code, MPI_ERR_ARG, "offset is -3"));
   EXPECT_OK(MPI_File_write_at_all(file, 0, &rank, 1, MPI_INT, &status));
+}
+
+/// Runs `call` while this process can map only 512 MiB more.
+int short_of_memory(const auto& call) {
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit before{};
+  ::getrlimit(RLIMIT_AS, &before);
+  const rlimit tight{pages * ::getpagesize() + (rlim_t{512} << 20), before.rlim_max};
+  EXPECT_EQ(::setrlimit(RLIMIT_AS, &tight), 0);
+  const int code = call();
+  ::setrlimit(RLIMIT_AS, &before);
+  return code;
+}
+
+TEST_F(AccessPair, ThatIsCollectiveFailsEverywhereIfAnAggregatorHasNoMemory) {
+  fill(payload(std::size_t{8} * size, 1));
+  open(MPI_MODE_RDWR, info_of({{"cb_buffer_size", std::to_string(1 << 30)}, {"cb_nodes", "1"}}));
+  interleave();
+  Ints values(2, rank);
+  for (const bool writes : {true, false}) {
+    const auto call = [&] {
+      return writes ? MPI_File_write_all(file, values.data(), 2, MPI_INT, &status)
+                    : MPI_File_read_all(file, values.data(), 2, MPI_INT, &status);
+    };
+    EXPECT_TRUE(failed_with(rank == 0 ? short_of_memory(call) : call(), MPI_ERR_NO_MEM));
+    EXPECT_EQ(count_of(status, MPI_INT), 0);
+  }
+  EXPECT_TRUE(is_payload(contents(), 1));
+  EXPECT_OK(MPI_File_set_info(file, info_of({{"cb_buffer_size", "4096"}})));
+  EXPECT_OK(MPI_File_write_all(file, values.data(), 2, MPI_INT, &status));
 }
 
 /// It runs where /dev/shm holds 1 MiB.
