@@ -100,6 +100,17 @@ TEST_F(Partitioned, RequestsMatchInTheOrderInWhichTheyWereMadeAndNothingElse) {
   EXPECT_EQ(found, 0);
 }
 
+TEST_F(Partitioned, AReceiveTakesNoWildcard) {
+  const ReturnErrors errors;
+  int value = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  const auto receive = [&](int source, int tag) {
+    return MPI_Precv_init(&value, 1, 1, MPI_INT, source, tag, world, MPI_INFO_NULL, &request);
+  };
+  EXPECT_TRUE(failed_with(receive(MPI_ANY_SOURCE, 0), MPI_ERR_RANK, "MPI_ANY_SOURCE"));
+  EXPECT_TRUE(failed_with(receive(previous, MPI_ANY_TAG), MPI_ERR_TAG, "MPI_ANY_TAG"));
+}
+
 TEST_F(Partitioned, MistakesAreNamedAndLoseNothing) {
   const ReturnErrors errors;
   in.resize(4);
