@@ -12,7 +12,7 @@ class Swap final : public Activity, fabric::Send, fabric::Receive {
       : comm_(comm), types_{*outgoing.type, *incoming.type} {
     Send::data = outgoing.buffer();
     Receive::data = incoming.buffer();
-    Send::on_done = [](Operation& send) { static_cast<Swap&>(static_cast<Send&>(send)).count_down(); };
+    Send::on_done = [](Operation& send) { static_cast<Swap&>(static_cast<Send&>(send)).end_send(); };
     Receive::on_done = [](Operation& receive) {
       static_cast<Swap&>(static_cast<Receive&>(receive)).count_down();
     };
@@ -48,8 +48,22 @@ class Swap final : public Activity, fabric::Send, fabric::Receive {
   // As for a request whose send was over at once, only the receive can be cancelled.
   void cancel(fabric::Entry& /*entry*/) override { engine().cancel(static_cast<Receive&>(*this)); }
 
+  // A process that leaves its job waits for the sends that the program has let go of.
+  void let_go(fabric::Entry& /*entry*/) override {
+    is_send_abandoned_ = !Send::is_done();
+    if (is_send_abandoned_) request_table.count_abandoned_sends(1);
+  }
+
  private:
   using Operation = fabric::Operation;
+
+  void end_send() {
+    {
+      const fabric::Entry entry = engine().enter();
+      if (is_send_abandoned_) request_table.count_abandoned_sends(-1);
+    }
+    count_down();
+  }
 
   void count_down() {
     const fabric::Entry entry = engine().enter();
@@ -61,6 +75,7 @@ class Swap final : public Activity, fabric::Send, fabric::Receive {
   std::array<Ref<const Datatype>, 2> types_;
   std::unique_ptr<std::byte[]> copy_;
   int pending_ = 1;
+  bool is_send_abandoned_ = false;
 };
 
 Handle start_swap(const Data& outgoing, const Destination& to, const Data& incoming, const Origin& from,

@@ -124,8 +124,11 @@ void parting_messages() {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Isend(new char[size]{2}, size, MPI_CHAR, 0, 0, comm, &request);
     MPI_Request_free(&request);
+    MPI_Isendrecv(new char[size]{3}, size, MPI_CHAR, 0, 0, nullptr, 0, MPI_CHAR, MPI_PROC_NULL, 0, comm,
+                  &request);
+    MPI_Request_free(&request);
   } else {
-    for (int round = 0; round < 2; ++round) {
+    for (int round = 0; round < 3; ++round) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
       MPI_Recv(message.data(), size, MPI_CHAR, 1, 0, comm, MPI_STATUS_IGNORE);
       std::printf("%d\n", message.front());

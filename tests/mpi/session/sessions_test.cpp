@@ -51,7 +51,7 @@ TEST(Sessions, ErrorsGoToItsHandlerFromTheFirstCallOn) {
 }
 
 TEST(Sessions, SendsThatAreUnderWayOutliveTheirSession) {
-  expect_life("open parting_messages close", 2, {"1", "2"});
+  expect_life("open parting_messages close", 2, {"1", "2", "3"});
 }
 
 TEST(Sessions, ExitingWithOneOpenEndsTheJob) {
