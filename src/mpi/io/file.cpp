@@ -123,7 +123,11 @@ void File::close() {
   drain();
   std::optional<Problem> failure = io::failure_of([&] {
     together(comm(), [&] {
+      const bool needs_sync = !mode_.has(AccessMode::read_only | AccessMode::delete_on_close);
+      const std::optional<Problem> unsynced =
+          needs_sync ? io::failure_of([&] { storage_.sync(); }) : std::nullopt;
       storage_.close();
+      if (unsynced) throw Problem(*unsynced);
       // Nobody else will tell of it.
       if (split_ && split_->outcome.failure) throw Problem(*split_->outcome.failure);
     });
