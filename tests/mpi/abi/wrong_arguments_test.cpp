@@ -174,8 +174,8 @@ TEST_F(WrongArguments, TheToolInterfaceCallsNoErrorHandler) {
 
 TEST_F(WrongArguments, AnotherFortranCompilerMustAgreeWithOurs) {
   int zero = 0;
-  const auto set_booleans = [&](int size, int truth) {
-    return MPI_Abi_set_fortran_booleans(size, &truth, &zero);
+  const auto set_booleans = [&](int bytes, int truth) {
+    return MPI_Abi_set_fortran_booleans(bytes, &truth, &zero);
   };
   EXPECT_REFUSED(set_booleans(3, 1), MPI_ERR_ARG, "logical_size is 3");
   EXPECT_REFUSED(set_booleans(4, -1), MPI_ERR_ABI, ".TRUE. is always 1");

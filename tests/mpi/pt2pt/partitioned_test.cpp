@@ -100,7 +100,9 @@ TEST_F(Partitioned, RequestsMatchInTheOrderInWhichTheyWereMadeAndNothingElse) {
   EXPECT_EQ(found, 0);
 }
 
-TEST_F(Partitioned, AReceiveTakesNoWildcard) {
+using PartitionedReceive = Ranks;
+
+TEST_F(PartitionedReceive, TakesNoWildcard) {
   const ReturnErrors errors;
   int value = 0;
   MPI_Request request = MPI_REQUEST_NULL;
