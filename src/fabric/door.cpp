@@ -74,7 +74,7 @@ Result<std::string> open_door(std::string_view url, std::vector<LinkMaker>& link
   // Only the first: were it taken, callers would reach whoever has it, and never us at the next.
   Endpoint endpoint = site->endpoints.front();
   Result<Fd> listener = net::listen_on(endpoint, true);
-  if (!listener) return Failure(listener.error());
+  if (!listener) return fail(Errc::system, listener.error().message);
   const auto card = [address = std::move(address)] { return WireWriter().put_raw(address()).take(); };
   serve({std::move(*listener), endpoint, card}, host_timeout, links);
   const bool is_everywhere = endpoint.ip == decltype(endpoint.ip){};

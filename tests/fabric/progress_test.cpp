@@ -385,7 +385,8 @@ class KilledPeer : public testing::Test {
       act_as_peer(link, forks, theirs);
     }
     theirs.reset();
-    engine = make_engine({.links = {link}});
+    // Only the test that plays the launcher has one.
+    engine = Engine::create({.links = allowed_links({.links = {link}}, forks)}).value();
     peer = engine->add_peer(Address::parse(hear(lifeline_)).value());
     ASSERT_EQ(send(*engine, peer, 0, 8, SendMode::synchronous), Errc::ok);
     ASSERT_FALSE(hear(lifeline_).empty());

@@ -58,5 +58,19 @@ TEST(AWaiter, SleepsRatherThanYieldToAThreadThatComputes) {
   }
 }
 
+TEST(APoll, DoesNotKeepYieldingToAThreadThatComputes) {
+  constexpr int polls = 300;
+  const int core = ::sched_getcpu();
+  const std::jthread computer = start_on(core, [](const std::stop_token& stop) {
+    while (!stop.stop_requested()) continue;
+  });
+  const std::unique_ptr<Engine> engine = Engine::create({.crowded = true}).value();
+  start_on(core, [&](const std::stop_token& /*stop*/) {
+    Entry entry = engine->enter();
+    for (int poll = 0; poll < polls; ++poll) engine->pause(entry);
+    EXPECT_LT(slices_given_away, polls / 10);
+  }).join();
+}
+
 }  // namespace
 }  // namespace weft::fabric

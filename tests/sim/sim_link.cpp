@@ -7,6 +7,8 @@
 
 #include "link/handshake.hpp"
 
+#include "link/native_key.hpp"
+
 namespace weft::sim {
 
 SimLink::SimLink(Network& network, const link::Context& context, const link::Capabilities& capabilities,
@@ -33,7 +35,7 @@ Result<> SimLink::dial(EngineId remote, Bytes /*address*/) {
 
 std::uint64_t SimLink::register_memory(MutableBytes memory, bool is_writable) {
   if (!capabilities_.native_put && !capabilities_.native_get && !capabilities_.native_atomics) return 0;
-  const std::uint64_t key = network_.dice.next() | 1;
+  const std::uint64_t key = (network_.dice.next() | 1) & ~link::key_without_atomics;
   network_.registrations_.emplace(key, Network::Registration{context_.self, memory, is_writable});
   return key;
 }

@@ -166,7 +166,8 @@ void Waiter::sleep(Entry& entry, Condition done) {
 }
 
 void Waiter::pause(Entry& entry) {
-  if (always_crowded_ || crowding_ > 0 || ++pauses_ % pauses_between_yields == 0) yield_once(entry);
+  const bool is_crowded = always_crowded_ || crowding_ > 0;
+  if ((is_crowded && !own_yields.are_too_dear()) || ++pauses_ % pauses_between_yields == 0) yield_once(entry);
 }
 
 bool Waiter::ring_after_wait(const Bell& bell) noexcept {

@@ -331,8 +331,6 @@ Handle prepare_partitioned_send(const Data& first, int partitions, int dest, int
 
 Handle prepare_partitioned_receive(const Data& first, int partitions, int source, int tag, Comm& comm) {
   if (source == any_source) reject_rank("source", source, comm);
-  if (tag == any_tag)
-    reject(ErrorClass::tag, "tag", "MPI_ANY_TAG", "a partitioned receive takes no wildcard");
   auto owned = std::make_unique<Receiver>(first, partitions, Origin(source, tag, comm), comm);
   Receiver& receiver = *owned;
   const Entry entry = engine().enter();

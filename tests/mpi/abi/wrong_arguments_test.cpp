@@ -131,7 +131,10 @@ TEST_F(WrongArguments, NegativeRanksAndTagsAreJudgedInTheProgramsNumbering) {
            MPI_Iprobe(number, 0, world, &value, MPI_STATUS_IGNORE), MPI_ERR_RANK, "source");
     expect(number == MPI_ANY_TAG, MPI_Iprobe(0, number, world, &value, MPI_STATUS_IGNORE), MPI_ERR_TAG,
            "tag");
-    expect(false, MPI_Bcast(&value, 1, MPI_INT, number, world), MPI_ERR_ROOT, "root");
+    const std::string root = number == MPI_ROOT        ? " is MPI_ROOT"
+                             : number == MPI_PROC_NULL ? " is MPI_PROC_NULL"
+                                                       : is;
+    EXPECT_TRUE(failed_with(MPI_Bcast(&value, 1, MPI_INT, number, world), MPI_ERR_ROOT, "root" + root));
   }
 }
 

@@ -1,4 +1,5 @@
 ! One case of each conversion, for mpif.h (with -DHEADER) or the module mpi, of Weft or of a peer. Runs on 3 ranks.
+! What Debian's MPICH or Open MPI cannot compile is left out for that peer.
 module classic
   use checks
 #ifdef HEADER
@@ -33,9 +34,11 @@ contains
     call check(.not. found .and. text == 'untouched', 'a missing value leaves the text')
     call MPI_Info_get(info, 'key', len(text), text, found, e)
     call check(found .and. text == 'a value', 'keys and values lose their blanks')
+#ifndef OPENMPI
     length = 3
     call MPI_Info_get_string(info, 'key', length, text, found, e)
     call check(text == 'a v' .and. length == 7, 'a length counts no null')
+#endif
     call MPI_Info_free(info, e)
     call check(info == MPI_INFO_NULL, 'a freed handle is null')
   end subroutine
@@ -83,7 +86,9 @@ contains
     types = -7
     call MPI_Type_get_contents(absolute, 3, 1, 3, ones, address, types, e)
     call check(all(types == [MPI_INTEGER, -7, -7]), 'an array of handles as a result')
+#if !defined(MPICH) || !defined(HEADER)
     call check(MPI_Aint_diff(MPI_Aint_add(address(1), wide), address(1)) == wide, 'functions of addresses')
+#endif
 
     types = MPI_INTEGER
     ones = 1

@@ -36,7 +36,7 @@ class Companions:
 
     def test_its_mpi_f08_is_refused_with_advice(self):
         self.build(f"mpif90.{self.abi}", self.write("a.f90", F08_LIBRARY + "\ncall start\nend"))
-        with self.assertRaisesRegex(CommandError, f"cannot run './program'.*{REBUILD}"):
+        with self.assertRaisesRegex(CommandError, f"cannot run '.*/program'.*{REBUILD}"):
             self.launch()
 
     def test_a_library_may_use_its_mpi_f08_until_it_is_called(self):
@@ -60,7 +60,8 @@ class Companions:
             self.launch()
 
     def test_we_export_all_of_its_routines(self):
-        peer = installed(self.package, self.library)
+        installed(self.package, self.library)
+        peer = Mpi(Path(), Path(self.here("gcc", f"-print-file-name={self.library}").strip()))
         theirs = {name for name in peer.symbols() if re.fullmatch(self.routines, name)}
         ours = Mpi(Path(), STAGE / "lib/weft" / self.abi / self.library).symbols()
         self.assertGreater(len(theirs), 400)

@@ -110,7 +110,7 @@ TEST_F(PartitionedReceive, TakesNoWildcard) {
     return MPI_Precv_init(&value, 1, 1, MPI_INT, source, tag, world, MPI_INFO_NULL, &request);
   };
   EXPECT_TRUE(failed_with(receive(MPI_ANY_SOURCE, 0), MPI_ERR_RANK, "MPI_ANY_SOURCE"));
-  EXPECT_TRUE(failed_with(receive(previous, MPI_ANY_TAG), MPI_ERR_TAG, "MPI_ANY_TAG"));
+  EXPECT_TRUE(failed_with(receive(previous, MPI_ANY_TAG), MPI_ERR_TAG, "tag is"));
 }
 
 TEST_F(Partitioned, MistakesAreNamedAndLoseNothing) {

@@ -282,7 +282,9 @@ TEST_F(Swapping, NoDataNeedsNoType) {
 class OwnBuffers : public Ranks {};
 
 TEST_F(OwnBuffers, ACommunicatorsComesFirstAndAFlushWaitsOnlyForEarlierMessages) {
-  constexpr int bytes = 1 << 20;
+  // Too long to leave before its receive, which for a rank's messages to itself takes all of the eager
+  // budget.
+  const int bytes = (size == 1 ? 17 : 1) << 20;
   const OwnedComm comm = duplicate(world);
   char tiny = 0;
   MPI_Buffer_attach(&tiny, 1);
