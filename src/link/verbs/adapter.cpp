@@ -85,7 +85,16 @@ std::string Adapter::describe() const {
                      port.device.max_srq > 0 ? "shared" : "no shared", has_atomics() ? "native" : "emulated");
 }
 
-Result<> Adapter::refresh_gid() {
+Result<> Adapter::refresh_address() {
+  if (port.transport == Transport::infiniband) {
+    ibv_port_attr now{};
+    if (const int problem = calls().query_port(port.context.get(), port.number, &now))
+      return fail_call("querying the port", problem);
+    lid = now.lid;
+  }
+  const Result<std::uint16_t> partition = index_of_partition(port, options.settings.partition_key);
+  if (!partition) return Failure(partition.error());
+  partition_index = *partition;
   if (is_current(port, gid)) return {};
   return choose_gid(port, options.settings.gid_index).map([&](const ibv_gid_entry& entry) { gid = entry; });
 }

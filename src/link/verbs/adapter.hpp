@@ -32,8 +32,8 @@ class Adapter : Pinned {
   [[nodiscard]] Capabilities capabilities(std::uint32_t eager_credit) const noexcept;
   [[nodiscard]] std::string describe() const;
 
-  /// Chooses again if the table has changed.
-  [[nodiscard]] Result<> refresh_gid();
+  /// A subnet manager that restarts may assign another LID and reorder the partitions, and GIDs move too.
+  [[nodiscard]] Result<> refresh_address();
 
   const Options options;
   const Port port;
@@ -42,6 +42,7 @@ class Adapter : Pinned {
   Sizes sizes{};
   Limits limits;
   ibv_gid_entry gid{};
+  std::uint16_t lid = 0;
   std::uint16_t partition_index = 0;
   std::optional<Directory> directory;
 

@@ -4,8 +4,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/capability.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <array>
 #include <cerrno>
 
 #include "base/bytes.hpp"
@@ -65,16 +69,18 @@ Calls::Manager load_manager() {
   return library.problem().empty() ? calls : Calls::Manager{};
 }
 
-// An older kernel gives a parent that forks new pages, and leaves the device with the old ones.
-void prepare_for_forks(const Library& library) {
-  auto* status = library.find<ibv_fork_status()>("ibv_is_fork_initialized");
-  auto* prepare = library.find<int()>("ibv_fork_init");
-  if (prepare != nullptr && (status == nullptr || status() == IBV_FORK_DISABLED)) prepare();
+std::size_t lockable() {
+  __user_cap_header_struct process{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> rights{};
+  const bool is_exempt = ::syscall(SYS_capget, &process, rights.data()) == 0 &&
+                         (rights[0].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0;
+  rlimit limit{};
+  return is_exempt || ::getrlimit(RLIMIT_MEMLOCK, &limit) != 0 ? SIZE_MAX : limit.rlim_cur;
 }
 
 Result<Calls> load() {
   Library library("libibverbs.so.1");
-  Calls calls{};
+  Calls calls{.lockable = lockable};
   library.bind(calls.get_device_list, "ibv_get_device_list");
   library.bind(calls.free_device_list, "ibv_free_device_list");
   library.bind(calls.open_device, "ibv_open_device");
@@ -105,7 +111,8 @@ Result<Calls> load() {
                                           "Install rdma-core 32 or later",
                                           library.problem()));
   }
-  prepare_for_forks(library);
+  prepare_for_forks(library.find<ibv_fork_status()>("ibv_is_fork_initialized"),
+                    library.find<int()>("ibv_fork_init"));
   calls.manager = load_manager();
   return calls;
 }
@@ -120,6 +127,10 @@ Result<const Calls*> system_calls() {
   if (!has_device()) return fail(Errc::unreachable, "this host has no RDMA device");
   static const Result<Calls>& loaded = *new Result<Calls>(load());  // Links may outlive static objects.
   return loaded.map([](const Calls& calls) { return &calls; });
+}
+
+void prepare_for_forks(ibv_fork_status (*status)(), int (*prepare)()) {
+  if (prepare != nullptr && (status == nullptr || status() == IBV_FORK_DISABLED)) prepare();
 }
 
 Failure fail_call(std::string_view what, int returned) {

@@ -37,6 +37,8 @@ struct Calls {
   decltype(&::ibv_create_qp) create_qp;
   decltype(&::ibv_modify_qp) modify_qp;
   decltype(&::ibv_destroy_qp) destroy_qp;
+  /// How many bytes the process may lock in all, or SIZE_MAX.
+  std::size_t (*lockable)();
 
   /// Only iWARP needs these. All are null if there is no librdmacm.
   struct Manager {
@@ -60,6 +62,10 @@ struct Calls {
 /// Loads the libraries, for good. On a host with no RDMA device it loads nothing, and the code is
 /// `unreachable`.
 [[nodiscard]] Result<const Calls*> system_calls();
+
+/// An older kernel gives a parent that forks new pages, and leaves the device with the old ones. Either call
+/// is null if the library lacks it.
+void prepare_for_forks(ibv_fork_status (*status)(), int (*prepare)());
 
 /// Gives an object of either library back with the call that goes with it.
 template <class Object, class Return = int>

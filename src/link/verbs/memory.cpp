@@ -1,39 +1,64 @@
 #include "link/verbs/memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 
 namespace weft::link::verbs {
+namespace {
 
 using Range = MappingWatch::Range;
 
+// Of all links together, since the limit is the process's.
+std::atomic<std::size_t> optional_total = 0;
+
+std::size_t size_in_whole_pages(Bytes memory) noexcept {
+  const auto page = static_cast<std::size_t>(::getpagesize());
+  return (Range::of(memory).start % page + memory.size() + page - 1) / page * page;
+}
+
+}  // namespace
+
+void Deregister::operator()(ibv_mr* region) const noexcept {
+  call(region);
+  optional_total -= optional_bytes;
+}
+
 void Slab::Unmap::operator()(std::byte* start) const noexcept { ::munmap(start, size); }
 
-Result<Slab> Memory::allocate(std::size_t size, int access) {
+Result<Slab> Memory::allocate(std::size_t size, int access, Need need) {
   void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) return fail_errno("mapping buffers");
   ::madvise(start, size, MADV_DONTFORK);  // A fork would have to copy pinned pages at once.
   Slab slab{.pages = {static_cast<std::byte*>(start), {size}}};
-  return enrol({slab.data(), size}, access).map([&](Registration registration) {
+  return enrol({slab.data(), size}, access, need).map([&](Registration registration) {
     slab.registration = std::move(registration);
     return std::move(slab);
   });
 }
 
-Result<Registration> Memory::enrol(Bytes memory, int access) {
+Result<Registration> Memory::enrol(Bytes memory, int access, Need need) {
+  const std::size_t optional_bytes = need == Need::vital ? 0 : size_in_whole_pages(memory);
+  const std::size_t share =
+      need == Need::vital ? SIZE_MAX : calls_.lockable() / (need == Need::speed ? 2 : 4);
+  if (optional_bytes <= share && optional_total + optional_bytes > share) forget_all();
+  if (optional_total + optional_bytes > share) return fail_call("registering memory", ENOMEM);
   for (;;) {
     auto* start = const_cast<std::byte*>(memory.data());
-    if (ibv_mr* made = calls_.register_memory(domain(), start, memory.size(), access))
-      return own(made, calls_.deregister_memory);
+    if (ibv_mr* made = calls_.register_memory(domain(), start, memory.size(), access)) {
+      optional_total += optional_bytes;
+      return Registration(made, {calls_.deregister_memory, optional_bytes});
+    }
     if (errno == EPERM) errno = ENOMEM;  // What the kernel says if `ulimit -l` is zero.
     if (errno != ENOMEM || !forget_all()) return fail_call("registering memory");
   }
 }
 
 Registration Memory::pin(Bytes memory, int access) {
-  Result<Registration> registration = enrol(memory, access);
+  Result<Registration> registration = enrol(memory, access, Need::speed);
   if (registration) return std::move(*registration);
   note_shortage(registration.error());
   return nullptr;

@@ -8,7 +8,19 @@
 
 namespace weft::link::verbs {
 
-using Registration = Owned<ibv_mr>;
+/// What memory is locked for. Only what a connection cannot do without may use up `ulimit -l`.
+enum class Need : std::uint8_t {
+  vital,
+  speed,   ///< Regions and leases. Granted while all that is not vital fits in half of the limit.
+  credit,  ///< It is never given back, so it is granted only while that fits in a quarter.
+};
+
+struct Deregister {
+  void operator()(ibv_mr* region) const noexcept;
+  int (*call)(ibv_mr*);
+  std::size_t optional_bytes;
+};
+using Registration = std::unique_ptr<ibv_mr, Deregister>;
 /// Keeps a buffer of the application's registered, whatever the cache does.
 using Lease = std::shared_ptr<const ibv_mr>;
 
@@ -39,7 +51,7 @@ class Memory : Pinned {
 
   [[nodiscard]] ibv_pd* domain() const noexcept { return domain_.get(); }
 
-  [[nodiscard]] Result<Slab> allocate(std::size_t size, int access);
+  [[nodiscard]] Result<Slab> allocate(std::size_t size, int access, Need need = Need::vital);
   /// These two give null if the memory cannot be registered, and its data must then be copied.
   [[nodiscard]] Registration pin(Bytes memory, int access);
   [[nodiscard]] Lease lease(Bytes memory, int access);
@@ -59,7 +71,7 @@ class Memory : Pinned {
     Lease lease;
   };
 
-  Result<Registration> enrol(Bytes memory, int access);
+  Result<Registration> enrol(Bytes memory, int access, Need need);
   void remember(Cached cached);
 
   const Calls& calls_;

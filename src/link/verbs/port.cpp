@@ -47,6 +47,15 @@ auto merit_of(const Port& port) {
                     nearness_of(*port.context->device));
 }
 
+// Threads that are bound side by side get consecutive numbers, and one that is not bound gets zero.
+std::size_t place_of_this_thread() noexcept {
+  cpu_set_t ours;
+  if (::sched_getaffinity(0, sizeof ours, &ours) != 0) return 0;
+  int lowest = 0;
+  while (!CPU_ISSET(lowest, &ours)) ++lowest;
+  return lowest / CPU_COUNT(&ours);
+}
+
 bool allows(const RdmaSettings& settings, std::string_view name, std::optional<std::uint8_t> port) {
   return settings.devices.empty() || std::ranges::any_of(settings.devices, [&](const auto& device) {
            return device.name == name && (!port || !device.port || port == device.port);
@@ -120,7 +129,7 @@ Result<Port> choose_port(const Calls& calls, const RdmaSettings& settings) {
                 "libibverbs finds no device that it can use. Is its provider installed (ibverbs-providers), "
                 "and is /dev/infiniband there?");
   }
-  std::optional<Port> best;
+  std::vector<Port> best;
   std::vector<std::string> objections;
   std::vector<std::string_view> names;
   for (ibv_device* device : std::span(devices.get(), count)) {
@@ -128,11 +137,12 @@ Result<Port> choose_port(const Calls& calls, const RdmaSettings& settings) {
     Result<Port> port = open(calls, *device);
     if (!port) {
       objections.push_back(fmt::format("{}: {}", device->name, port.error().message));
-    } else if (find_fastest(*port, settings, objections) && (!best || merit_of(*port) > merit_of(*best))) {
-      best = std::move(*port);
+    } else if (find_fastest(*port, settings, objections)) {
+      if (!best.empty() && merit_of(*port) > merit_of(best.front())) best.clear();
+      if (best.empty() || merit_of(*port) == merit_of(best.front())) best.push_back(std::move(*port));
     }
   }
-  if (best) return std::move(*best);
+  if (!best.empty()) return std::move(best[place_of_this_thread() % best.size()]);
   if (objections.empty()) {
     return fail(Errc::invalid, fmt::format("WEFT_DEVICES names no port of this host, whose devices are: {}",
                                            fmt::join(names, ", ")));
@@ -165,13 +175,17 @@ bool is_current(const Port& port, const ibv_gid_entry& entry) noexcept {
 Result<std::uint16_t> index_of_partition(const Port& port, std::optional<std::uint16_t> key) {
   constexpr std::uint16_t without_membership = 0x7fff;
   if (!key || port.transport == Transport::iwarp) return 0;
+  std::optional<std::uint16_t> limited;  // The last resort, since two limited members cannot talk.
   for (std::uint16_t index = 0; index < port.attributes.pkey_tbl_len; ++index) {
     __be16 found = 0;
-    if (port.calls->query_pkey(port.context.get(), port.number, index, &found) == 0 &&
-        ((ntohs(found) ^ *key) & without_membership) == 0) {
-      return index;
+    if (port.calls->query_pkey(port.context.get(), port.number, index, &found) != 0 ||
+        ((ntohs(found) ^ *key) & without_membership) != 0) {
+      continue;
     }
+    if (ntohs(found) > without_membership) return index;
+    limited = limited.value_or(index);
   }
+  if (limited) return *limited;
   return fail(Errc::invalid,
               fmt::format("{} is not in the partition of WEFT_PARTITION_KEY={:#x}", port.name(), *key));
 }

@@ -24,6 +24,7 @@ struct Port {
 };
 
 /// Of the ports that the settings allow, the fastest; and of equals, the nearest to this thread's CPUs.
+/// Threads on different CPUs spread over adapters that are still equal.
 [[nodiscard]] Result<Port> choose_port(const Calls& calls, const RdmaSettings& settings);
 
 /// The entry with the index that is wanted, or else the one most likely to be routed.

@@ -9,15 +9,16 @@ namespace {
 
 constexpr std::uint32_t packet_number_mask = 0xffffff;
 constexpr std::uint32_t inline_step = 32;
-// Credits see to it that a send finds a receive. Should a device be slow to see one, the sender waits for it.
-constexpr std::uint8_t retry_for_ever = 7;
+// Credits see to it that a send finds a receive. Should a device be slow to see one, the sender waits,
+// but not for ever, which is what 7 means.
+constexpr std::uint8_t most_waits_for_receive = 6;
 constexpr std::uint8_t wait_640_microseconds = 12;
 constexpr std::uint8_t most_hops = 64;
 
 Result<Owned<ibv_qp>> create(Adapter& adapter, const Hub& hub) {
   const Sizes& sizes = adapter.sizes;
   const bool shares = hub.shared_queue() != nullptr;
-  for (std::uint32_t inline_size = sizes.inline_size;; inline_size -= std::min(inline_size, inline_step)) {
+  for (std::uint32_t inline_size = sizes.inline_size;;) {
     ibv_qp_init_attr wanted{.send_cq = hub.completion_queue(),
                             .recv_cq = hub.completion_queue(),
                             .srq = hub.shared_queue(),
@@ -32,15 +33,16 @@ Result<Owned<ibv_qp>> create(Adapter& adapter, const Hub& hub) {
       return own(pair, adapter.calls().destroy_qp);
     }
     const int problem = errno;
-    if (problem == ENOMEM) adapter.memory.forget_all();
+    if (problem == ENOMEM && adapter.memory.forget_all()) continue;
     if (inline_size == 0) return fail_call("making a queue pair", problem);
+    inline_size -= std::min(inline_size, inline_step);
   }
 }
 
 }  // namespace
 
 Result<std::unique_ptr<QueuePair>> QueuePair::open(Adapter& adapter, Hub& hub, Client& client) {
-  Result<Owned<ibv_qp>> made = adapter.refresh_gid().and_then([&] { return create(adapter, hub); });
+  Result<Owned<ibv_qp>> made = adapter.refresh_address().and_then([&] { return create(adapter, hub); });
   if (!made) return Failure(made.error());
   hub.enrol(**made, client);
   std::unique_ptr<QueuePair> pair(new QueuePair(adapter, hub, std::move(*made)));
@@ -65,7 +67,7 @@ PairAddress QueuePair::address() const noexcept {
   const Port& port = adapter_.port;
   const bool is_global =
       port.transport == Transport::roce || (port.attributes.flags & IBV_QPF_GRH_REQUIRED) != 0;
-  return {adapter_.gid.gid, pair_->qp_num, first_packet_, port.attributes.lid, is_global ? 1U : 0U};
+  return {adapter_.gid.gid, pair_->qp_num, first_packet_, adapter_.lid, is_global ? 1U : 0U};
 }
 
 Result<> QueuePair::connect(const PairAddress& remote, const Limits& agreed) {
@@ -94,7 +96,7 @@ Result<> QueuePair::connect(const PairAddress& remote, const Limits& agreed) {
                             .max_rd_atomic = depth,
                             .timeout = site.ack_timeout,
                             .retry_cnt = site.retry_count,
-                            .rnr_retry = retry_for_ever};
+                            .rnr_retry = most_waits_for_receive};
   constexpr int for_receiving = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
                                 IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
   constexpr int for_sending =

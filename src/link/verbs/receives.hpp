@@ -21,10 +21,10 @@ class Receives : Pinned {
   Receives(Adapter& adapter, ibv_srq* shared) noexcept : adapter_(adapter), shared_(shared) {}
 
   /// For a queue pair's own queue. Null when that is gone, with all that was posted on it.
-  void attach(ibv_qp* pair) noexcept;
+  [[nodiscard]] Result<> attach(ibv_qp* pair);
 
   /// On success, that many more messages will find a buffer.
-  [[nodiscard]] Result<> promise(std::uint32_t count);
+  [[nodiscard]] Result<> promise(std::uint32_t count, Need need);
   void withdraw_promise(std::uint32_t count) noexcept { promised_ -= count; }
 
   /// Its request has completed, well or badly.
@@ -37,7 +37,7 @@ class Receives : Pinned {
 
  private:
   [[nodiscard]] std::uint64_t in_service() const noexcept { return posted_ - used_ + lent_; }
-  Result<> grow(std::size_t count);
+  Result<> grow(std::size_t count, Need need);
   Result<> top_up();
 
   Adapter& adapter_;

@@ -13,16 +13,16 @@ static_assert(cell_size >= sizeof(Header) && cell_count > most_requests_open);
 }  // namespace
 
 Result<> Sender::allocate() {
-  return grow(adapter_.sizes.first_window + 1).map([&] {
+  return grow(adapter_.sizes.first_window + 1, Need::vital).map([&] {
     uncounted_ = free_.back();
     free_.pop_back();
     --buffer_count_;
   });
 }
 
-Result<> Sender::grow(std::uint32_t count) {
+Result<> Sender::grow(std::uint32_t count, Need need) {
   const std::size_t size = adapter_.sizes.slot;
-  return adapter_.memory.allocate(count * size, IBV_ACCESS_LOCAL_WRITE).map([&](Slab slab) {
+  return adapter_.memory.allocate(count * size, IBV_ACCESS_LOCAL_WRITE, need).map([&](Slab slab) {
     free_.reserve(buffer_count_ += count);
     for (std::size_t index = 0; index < count; ++index)
       free_.push_back({slab.data() + index * size, slab.registration->lkey});
@@ -36,7 +36,7 @@ bool Sender::may_begin() noexcept {
     return false;
   }
   if (free_.empty() && may_grow_) [[unlikely]]
-    may_grow_ = grow(window_ - buffer_count_).has_value();
+    may_grow_ = grow(window_ - buffer_count_, Need::credit).has_value();
   return !free_.empty();
 }
 

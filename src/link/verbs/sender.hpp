@@ -29,6 +29,7 @@ class Sender : Pinned {
   /// It must be the first.
   void send_welcome() noexcept { begin(Kind::welcome); }
   void send_last() noexcept { owes_last_ = true; }
+  [[nodiscard]] std::uint32_t consumed() const noexcept { return consumed_; }
   [[nodiscard]] bool is_all_consumed() const noexcept { return consumed_ == begun_ && !owes_last_; }
 
   /// Adds what is waiting to the pair, as far as that has room.
@@ -57,7 +58,7 @@ class Sender : Pinned {
   static std::byte* extend(Message& message, std::size_t size) noexcept;
   void ask_for_acknowledgement(Message& message) noexcept;
   void begin_what_is_owed() noexcept;
-  Result<> grow(std::uint32_t count);
+  Result<> grow(std::uint32_t count, Need need);
   void stamp(std::byte* place, Kind kind, std::uint8_t flags) noexcept;
 
   Adapter& adapter_;

@@ -19,6 +19,12 @@ constexpr Duration good_life = 30s;
 constexpr std::size_t most_unheard = 16;
 constexpr std::size_t longest_text = 1000;
 
+// An iWARP card's TCP tries for minutes. It gets a few times as long as other cards take to give up, since
+// the answer needs the peer's processor too.
+Duration time_for_probe(const RdmaSettings& site) noexcept {
+  return 4 * (site.retry_count + 1) * 4096ns * (std::int64_t{1} << site.ack_timeout);
+}
+
 Failure broken() { return fail(Errc::bad_frame, "the peer broke the protocol of the verbs link"); }
 
 }  // namespace
@@ -58,9 +64,9 @@ void Session::on_trouble(Error cause) {
 }
 
 bool Session::settle() {
-  if (next_round_at_) [[unlikely]] {
-    needs_attention_ |= real_clock().now() >= *next_round_at_;
-    if (!needs_attention_) commons_.wake_at(*next_round_at_);
+  if (due_at_) [[unlikely]] {
+    needs_attention_ |= real_clock().now() >= *due_at_;
+    if (!needs_attention_) commons_.wake_at(*due_at_);
   }
   const bool attends = std::exchange(needs_attention_, false) && !has_ended_;
   if (attends) [[unlikely]]
@@ -89,17 +95,25 @@ void Session::attend() {
     if (connection_ && connection_->is_closing()) side_end_->code = Errc::peer_closed;
     on_finished(*side_end_);
   }
-  while (!has_ended_ && (trouble_ || (next_round_at_ && real_clock().now() >= *next_round_at_))) {
+  while (!has_ended_ && (trouble_ || (due_at_ && real_clock().now() >= *due_at_))) {
     if (trouble_) {
       recover(*std::exchange(trouble_, std::nullopt));
     } else {
-      next_round_at_.reset();
-      ++round_;
-      if (Result<> offered = make_pair().map([&] { describe_pair(Word::offer); }); !offered)
-        trouble_ = offered.error();
+      on_due();
     }
   }
-  if (next_round_at_) commons_.wake_at(*next_round_at_);
+  if (due_at_) commons_.wake_at(*due_at_);
+}
+
+void Session::on_due() {
+  due_at_.reset();
+  if (pair_ != nullptr) {
+    trouble_ = {Errc::unreachable, "the peer's port does not answer a full packet"};
+    return;
+  }
+  ++round_;
+  if (Result<> offered = make_pair().map([&] { describe_pair(Word::offer); }); !offered)
+    trouble_ = offered.error();
 }
 
 Result<> Session::hear(Bytes message) {
@@ -140,7 +154,7 @@ Result<> Session::hear_hello(WireReader& in) {
   const Result<Hub*> hub = commons_.hub_with_seat();
   if (!hub) return Failure(hub.error());
   connection_ = std::make_unique<VerbsConnection>(adapter, **hub, static_cast<Keeper&>(*this), terms);
-  if (leads_) next_round_at_ = Instant();
+  if (leads_) due_at_ = Instant();
   return connection_->allocate();
 }
 
@@ -188,9 +202,15 @@ Result<> Session::hear_pair(Word word, WireReader& in) {
   return {};
 }
 
-void Session::on_joined() { connection_->send_probe(); }
+void Session::on_joined() {
+  if (junction_)
+    commons_.wake_at(
+        due_at_.emplace(real_clock().now() + time_for_probe(commons_.adapter->options.settings)));
+  connection_->send_probe();
+}
 
 void Session::on_probe() {
+  due_at_.reset();
   proven_at_ = real_clock().now();
   if (receiver_ != nullptr) ++commons_.adapter->counters.resumptions;
   if (!leads_) {
@@ -235,9 +255,9 @@ void Session::recover(const Error& cause) {
   } else if (failures_ > hasty_rounds && now - failing_since_ >= commons_.adapter->options.patience) {
     give_up({Errc::peer_failed, "the RDMA path to it stays down: " + text});
   } else if (failures_ > hasty_rounds) {
-    next_round_at_ = now + first_pause * (1 << std::min(failures_ - hasty_rounds, pause_doublings));
+    due_at_ = now + first_pause * (1 << std::min(failures_ - hasty_rounds, pause_doublings));
   } else {
-    next_round_at_ = now;
+    due_at_ = now;
   }
 }
 
@@ -248,6 +268,7 @@ void Session::discard_pair() noexcept {
   awaits_answer_ = false;
   trouble_.reset();
   proven_at_.reset();
+  due_at_.reset();
 }
 
 void Session::give_up(Error cause) {
@@ -270,7 +291,6 @@ void Session::on_dropped() noexcept {
 
 void Session::stop() noexcept {
   has_ended_ = commons_.has_ended_sessions = true;
-  next_round_at_.reset();
   discard_pair();
   if (connection_) connection_->stop();
 }

@@ -79,6 +79,7 @@ class Session final : public Receiver, VerbsConnection::Keeper, IwarpManager::Ju
   Result<> hear_pair(Word word, WireReader& in);
   Result<> make_pair();
   void describe_pair(Word word);
+  void on_due();
   void recover(const Error& cause);
   void discard_pair() noexcept;
   void give_up(Error cause);
@@ -100,7 +101,7 @@ class Session final : public Receiver, VerbsConnection::Keeper, IwarpManager::Ju
   std::vector<Blob> unheard_;
   std::optional<Error> trouble_;
   std::optional<Error> side_end_;
-  std::optional<Instant> next_round_at_;
+  std::optional<Instant> due_at_;  // With no pair, the next round. With one, the answer to its probe.
   bool needs_attention_ = true;
   bool has_said_hello_ = false;
   bool is_unsettled_ = false;

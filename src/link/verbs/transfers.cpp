@@ -76,18 +76,21 @@ bool Transfers::locate(Transfer& transfer, QueuePair& pair) noexcept {
   const NativeAccess& access = transfer.access;
   const std::uint32_t index = Directory::index_of(access.key);
   Directory::Entry& region = known_[index % known_.size()];
+  const bool is_outdated = lookup_ == Lookup::answered && removals_at_lookup_ != removals_seen_;
   if (lookup_ == Lookup::answered) {
     lookup_ = Lookup::none;
     region = answer_;
   } else if (lookup_ == Lookup::posted) {
     return false;
   } else if (region.key() != access.key && index < directory_.size) {
+    removals_at_lookup_ = removals_seen_;
     if (read_directory(directory_.entry_for(access.key), reinterpret_cast<std::byte*>(&answer_), pair))
       lookup_ = Lookup::posted;
     return false;
   }
   transfer.outcome = check(access, region);
   transfer.remote = {region.address + access.offset, region.rkey};
+  if (is_outdated) region = {};  // It serves only the access that is older than the news of the removal.
   return true;
 }
 
@@ -184,6 +187,7 @@ void Transfers::finish(const Step& step) noexcept {
   }
   const Verb verb = step.transfer->access.kind;
   step.transfer->done += step.size;
+  bytes_done_ += step.size;
   if (verb != Verb::put) --reads_due_;
   if (verb == Verb::get) --gets_due_;
   if (is_atomic(verb)) --atomics_due_;

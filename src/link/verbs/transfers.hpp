@@ -30,6 +30,7 @@ class Transfers : Pinned {
   void on_completed(std::uint64_t serial) noexcept;
   /// The oldest transfer's, if that has finished.
   [[nodiscard]] std::optional<Outcome> take_outcome() noexcept;
+  [[nodiscard]] std::uint64_t bytes_done() const noexcept { return bytes_done_; }
 
   /// The first failure of a pair, if it names a request.
   void on_failed(std::uint64_t serial, ibv_wc_status status) noexcept;
@@ -82,6 +83,7 @@ class Transfers : Pinned {
   std::uint32_t oldest_ = 0;
   std::uint32_t next_ = 0;  // The first that is not wholly posted.
   std::uint32_t started_ = 0;
+  std::uint64_t bytes_done_ = 0;
 
   Ring<Step> steps_;
   std::uint32_t steps_done_ = 0;
@@ -101,6 +103,7 @@ class Transfers : Pinned {
   Directory::Entry answer_{};
   std::array<Directory::Entry, 32> known_{};
   std::uint32_t removals_seen_ = 0;
+  std::uint32_t removals_at_lookup_ = 0;
 };
 
 }  // namespace weft::link::verbs

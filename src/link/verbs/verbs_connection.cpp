@@ -47,16 +47,17 @@ Result<> VerbsConnection::allocate() {
   const std::uint32_t window = adapter_.sizes.first_window;
   return sender_.allocate()
       .and_then([&] { return transfers_.allocate(); })
-      .and_then([&] { return receives_.promise(window + spare_receives); })
+      .and_then([&] { return receives_.promise(window + spare_receives, Need::vital); })
       .map([&] { receipt_.window = window; });
 }
 
 Result<QueuePair*> VerbsConnection::make_pair() {
-  return QueuePair::open(adapter_, hub_, *this).map([&](std::unique_ptr<QueuePair> pair) {
+  return QueuePair::open(adapter_, hub_, *this).and_then([&](std::unique_ptr<QueuePair> pair) {
     pair_ = std::move(pair);
     pair_has_failed_ = false;
-    if (own_receives_) own_receives_->attach(pair_->handle());
-    return pair_.get();
+    return (own_receives_ ? own_receives_->attach(pair_->handle()) : Result<>()).map([&] {
+      return pair_.get();
+    });
   });
 }
 
@@ -70,7 +71,7 @@ void VerbsConnection::discard_pair() noexcept {
   if (!pair_) return;
   proven_pair_ = nullptr;
   pair_.reset();
-  if (own_receives_) own_receives_->attach(nullptr);
+  if (own_receives_) std::ignore = own_receives_->attach(nullptr);  // It posts nothing.
   transfers_.rewind();
 }
 
@@ -156,7 +157,6 @@ void VerbsConnection::on_completion(const ibv_wc& completion) {
     on_message(slot_of(completion), completion.byte_len);
     return;
   }
-  ++progress_;
   pair_->note_completed(serial_of(completion));
   transfers_.on_completed(serial_of(completion));
 }
@@ -175,8 +175,6 @@ void VerbsConnection::on_message(Receives::Slot& slot, std::uint32_t size) {
   transfers_.note_removals(header.removals);
   if (header.kind == Kind::probe) [[unlikely]] {
     if (std::exchange(proven_pair_, pair_.get()) == nullptr) keeper_.on_probe();
-  } else {
-    ++progress_;
   }
   if (is_counted) held_[arrived_++] = {&slot, size};
   deliver();
@@ -257,7 +255,7 @@ void VerbsConnection::consume() noexcept {
 void VerbsConnection::widen_window() noexcept {
   const std::uint32_t more = std::min(receipt_.window, adapter_.sizes.largest_window - receipt_.window);
   if (more != 0 && may_widen_)
-    may_widen_ = receives_.promise(more).map([&] { receipt_.window += more; }).has_value();
+    may_widen_ = receives_.promise(more, Need::credit).map([&] { receipt_.window += more; }).has_value();
 }
 
 bool VerbsConnection::report() {

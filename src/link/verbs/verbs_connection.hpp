@@ -45,8 +45,10 @@ class VerbsConnection final : public Connection, Client {
   [[nodiscard]] bool resume_after(std::uint32_t arrived) noexcept { return sender_.resume_after(arrived); }
   void send_probe() noexcept;
   void discard_pair() noexcept;
-  /// Counts the requests that pairs have carried out, apart from probes.
-  [[nodiscard]] std::uint64_t progress() const noexcept { return progress_; }
+  /// Changes only with work that the next pair will not have to repeat.
+  [[nodiscard]] std::uint64_t progress() const noexcept {
+    return transfers_.bytes_done() + sender_.consumed() + arrived_;
+  }
 
   void open(Receiver& receiver, bool sends_welcome) noexcept;
   /// The device and the receiver hear no more of us.
@@ -99,7 +101,6 @@ class VerbsConnection final : public Connection, Client {
   std::unique_ptr<QueuePair> pair_;
   QueuePair* proven_pair_ = nullptr;
   bool pair_has_failed_ = false;
-  std::uint64_t progress_ = 0;
 
   Ring<Held> held_;  // From receipt_.consumed up to arrived_. They wait only behind a body.
   std::uint32_t arrived_ = 0;

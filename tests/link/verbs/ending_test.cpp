@@ -125,6 +125,7 @@ TEST_P(AtEveryStep, EitherEndOrBothMayLeaveInAnyWay) {
       ASSERT_LT(steps, 1000);
     }
   }
+  EXPECT_GT(plays, 200);
   RecordProperty("plays", plays);
 }
 
@@ -157,6 +158,11 @@ TEST_P(AtEveryStep, ACallToTheDeviceMayFail) {
       if (play.actors[0].errand.key() == 0 || play.actors[1].errand.key() == 0)
         continue;  // The call was for that.
       play.until([&] { return play.is_done() || play.is_over(); });
+      if (!play.is_done()) {
+        const std::vector<Error>& failures = play.actors[0].station.failed_dials;
+        ASSERT_EQ(failures.size(), 1) << "only a connection that is not made yet may be lost";
+        EXPECT_THAT(failures[0].message, testing::HasSubstr("Input/output error"));
+      }
     } catch (const tl::bad_expected_access<Error>& refusal) {
       EXPECT_THAT(refusal.error().message, testing::HasSubstr("Input/output error"));
     }

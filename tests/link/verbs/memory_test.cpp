@@ -171,6 +171,61 @@ TEST_P(LittleLockedMemory, ThatOnlyTheReaderLacksIsMetByReadingInPieces) {
   here.link->deregister_memory(key);
 }
 
+TEST_P(LittleLockedMemory, IsNotUsedUpByBusyPeersAndRegionsSoMorePeersCanConnect) {
+  cards.lockable = 8 * mib;
+  Blob memory(1 * mib);
+  Rig rig(GetParam());
+  Station& here = rig.add();
+  for (int peer = 0; peer < 6; ++peer) {
+    const auto [near, far] = rig.connect(here, rig.add());
+    for (int burst = 0; burst < 8; ++burst) {
+      const std::size_t count = Rig::fill(*near, 8000);
+      rig.until([count, side = far] { return side->heard.size() == count; });
+      far->heard.clear();
+      rig.idle();
+    }
+  }
+  EXPECT_NE(here.link->register_memory(memory, true), 0) << "credit has left room for regions";
+  while (here.link->register_memory(MutableBytes(memory).first(16 * kib), true) != 0) {
+  }
+  Station& late = rig.add();
+  const std::pair sides = rig.connect(late, here);
+  rig.until([&] { return sides.first->connection->send_body(payload(0, 24), memory); });
+  rig.until([&] { return sides.second->heard.size() == 2; });
+  EXPECT_TRUE(sides.second->heard.back() == memory);
+}
+
+using NewPair = Connected;
+
+TEST_P(NewPair, ThatNeedsTheCachesRoomKeepsItsInlineSize) {
+  const Blob body(size);
+  ASSERT_TRUE(far.connection->send_body(payload(0, 24), body));
+  rig.until([&] { return !far.connection->holds_body(); });
+  rig.idle();
+  cards.room_for_pair = MappingWatch::of_this_process() != nullptr ? 4 * kib : 0;
+  cards.lockable = cards.locked;
+  cards.breaking_request = cards.requests + 1;
+  rig.send(near, payload(0, 8));
+  rig.until([&] { return !far.heard.empty(); });
+  rig.idle();
+  const std::uint64_t before = theirs.inlined;
+  rig.send(far, payload(0, 240));  // With its headers, 256 bytes.
+  EXPECT_EQ(theirs.inlined, before + 1);
+}
+
+TEST(Forks, ArePreparedForUnlessTheLibrarySaysThatThereIsNoNeed) {
+  const auto is_prepared = [](ibv_fork_status (*status)()) {
+    static int calls = 0;
+    const int before = calls;
+    prepare_for_forks(status, [] { return ++calls; });
+    return calls != before;
+  };
+  EXPECT_TRUE(is_prepared(nullptr));
+  EXPECT_TRUE(is_prepared([] { return IBV_FORK_DISABLED; }));
+  EXPECT_FALSE(is_prepared([] { return IBV_FORK_ENABLED; }));
+  EXPECT_FALSE(is_prepared([] { return IBV_FORK_UNNEEDED; }));
+}
+
 // docs/rdma.md has these figures.
 class Costs : public Connected {
  protected:
@@ -244,6 +299,7 @@ TEST_P(Costs, OfNativeAccesses) {
 
 INSTANTIATE_TEST_SUITE_P(, Cache, testing::ValuesIn(kinds_or({"verbs_mlx5_to_mlx5"})), by_kind);
 INSTANTIATE_TEST_SUITE_P(, LittleLockedMemory, testing::ValuesIn(fake_kinds), by_kind);
+INSTANTIATE_TEST_SUITE_P(, NewPair, testing::Values("verbs_mlx5_to_mlx5"), by_kind);
 INSTANTIATE_TEST_SUITE_P(, Costs, testing::ValuesIn(kinds_or({"verbs_mlx5_to_e810", "verbs_iwarp_to_iwarp"})),
                          by_kind);
 

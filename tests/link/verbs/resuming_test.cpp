@@ -101,6 +101,19 @@ TEST_P(Withdrawal, ThatAnyMessageHasFollowedIsCaughtAtTheInitiator) {
   EXPECT_EQ(ours.resumptions, 0);
 }
 
+TEST_P(Withdrawal, ThatOvertakesALookAtTheDirectoryLeavesNoStaleEntry) {
+  Blob memory(64);
+  const std::uint64_t key = there.link->register_memory(memory, true);
+  rig.idle();
+  ASSERT_TRUE(near.connection->start_native({Verb::put, key, memory.size(), 8, memory.data()}));
+  here.link->arm(false);  // The fake reads the entry now, and nobody polls.
+  there.link->deregister_memory(key);
+  ASSERT_TRUE(far.try_send(payload(0, 8)));
+  rig.until([&] { return !near.heard.empty() && !near.native_outcomes.empty(); });
+  EXPECT_EQ(access({Verb::put, key, 0, 8, memory.data() + 8}), Errc::stale_key);
+  EXPECT_EQ(ours.resumptions, 0);
+}
+
 using NativeAtomic = Connected;
 
 TEST_P(NativeAtomic, WhoseOutcomeIsUnknownFailsAloneAndIsNotRepeated) {
@@ -147,6 +160,58 @@ TEST_P(Outage, ThatOutlastsOurPatienceEndsBothSidesWithItsCause) {
     EXPECT_EQ(side->end->code, Errc::peer_failed);
     EXPECT_THAT(side->end->message, testing::HasSubstr("the RDMA path to it stays down"));
   }
+}
+
+TEST_P(Outage, ThatOnlyWritesMeetOutlastsOurPatienceToo) {
+  Blob memory(64);
+  Rig rig(GetParam());
+  rig.verbs_options.patience = 20ms;
+  Station& here = rig.add();
+  Side& leader = *rig.connect(here, rig.add()).second;
+  const std::uint64_t key = here.link->register_memory(memory, true);
+  cards.loses_writes = true;
+  ASSERT_TRUE(leader.connection->start_native({Verb::put, key, 0, 8, memory.data() + 8}));
+  rig.until([&] { return leader.end.has_value(); });
+  EXPECT_THAT(leader.end->message, testing::HasSubstr("the RDMA path to it stays down"));
+}
+
+using SubnetManager = OnFake;
+
+TEST_F(SubnetManager, MayAssignOtherLidsAndReorderThePartitions) {
+  Rig rig("verbs_mlx5_to_mlx5");
+  rig.verbs_options.settings.partition_key = 0x8005;
+  Station& here = rig.add();
+  const std::pair sides = rig.connect(here, rig.add());
+  ASSERT_THAT(details_of(*here.link), testing::HasSubstr("InfiniBand"));
+  cards.first_lid = 100;
+  cards.partitions = {0x0005, 0x8005, 0};
+  rig.send(*sides.first, payload(0, 8));
+  rig.until([&] { return heard_the_filling(*sides.second, 1, 8); });
+  EXPECT_EQ(cards.last_connected.pkey_index, 1) << "the full member's";
+}
+
+class FirstProbe : public OnFake {
+ protected:
+  static std::string why_a_dial_fails(Rig& rig) {
+    Station& here = rig.add();
+    here.dial(rig.add());
+    rig.until([&] { return !here.failed_dials.empty(); });
+    EXPECT_EQ(here.failed_dials[0].code, Errc::unreachable);
+    return here.failed_dials[0].message;
+  }
+};
+
+TEST_F(FirstProbe, IsNotSentToAPairThatTakesNoReceive) {
+  Rig rig("verbs_e810_to_tiny");
+  cards.refuses_receives = true;
+  EXPECT_THAT(why_a_dial_fails(rig), testing::HasSubstr("posting a receive"));
+}
+
+TEST_F(FirstProbe, ThatIwarpWouldRepeatForEverHasADeadline) {
+  Rig rig("verbs_iwarp_to_iwarp");
+  rig.verbs_options.settings.ack_timeout = 8;
+  cards.switch_mtu = 1024;
+  EXPECT_THAT(why_a_dial_fails(rig), testing::HasSubstr("does not answer a full packet"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, BrokenPairs, testing::ValuesIn(kinds_or(fake_kinds)), by_kind);

@@ -42,10 +42,15 @@ struct Controls {
   std::vector<std::string> cards;
   std::string sysfs = "/nonexistent";  ///< With a folder for each card.
   bool ports_are_down = false;
-  int routed_gid = 4;                  ///< Of a RoCE card's entries, only this one gets through.
-  std::uint32_t switch_mtu = 4096;     ///< Larger packets vanish.
-  std::size_t lockable = SIZE_MAX;     ///< Like `ulimit -l`.
-  std::uint64_t failing_call = 0;      ///< By `calls`.
+  int first_lid = 1;
+  std::array<std::uint16_t, 3> partitions{0xffff, 0, 0x8005};
+  bool refuses_receives = false;    ///< On a pair's own queue.
+  bool loses_writes = false;        ///< Each breaks its pair.
+  std::size_t room_for_pair = 0;    ///< Making one needs this much of `lockable` to be free.
+  int routed_gid = 4;               ///< Of a RoCE card's entries, only this one gets through.
+  std::uint32_t switch_mtu = 4096;  ///< Larger packets vanish. iWARP repeats them for ever, unless it is 0.
+  std::size_t lockable = SIZE_MAX;  ///< Like `ulimit -l`.
+  std::uint64_t failing_call = 0;   ///< By `calls`.
   std::uint64_t breaking_request = 0;  ///< By `requests`. Its pair goes into error.
   std::uint64_t requests_to_next_break = 0;
   bool breaks_after_effect = false;  ///< Only the acknowledgement is lost.

@@ -13,7 +13,6 @@ namespace weft::fake {
 namespace {
 
 constexpr std::array<std::string_view, 3> wire_names{"_ib", "_roce", "_iwarp"};
-constexpr std::array<std::uint16_t, 3> partitions{0xffff, 0, 0x8005};
 constexpr int gid_count = 8;
 constexpr std::size_t page = 4096;
 
@@ -105,8 +104,8 @@ int query_port(ibv_context* context, std::uint8_t /*number*/, ibv_port_attr* por
       .active_mtu = profile_of(context).mtu,
       .gid_tbl_len = gid_count,
       .max_msg_sz = profile_of(context).max_message,
-      .pkey_tbl_len = partitions.size(),
-      .lid = static_cast<std::uint16_t>(is_ib ? card + 1 : 0),
+      .pkey_tbl_len = static_cast<std::uint16_t>(controls().partitions.size()),
+      .lid = static_cast<std::uint16_t>(is_ib ? card + controls().first_lid : 0),
       .active_width = static_cast<std::uint8_t>(profile_of(context).name == "tiny" ? 1 : 2),
       .active_speed = 32,
       .link_layer = static_cast<std::uint8_t>(is_ib ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET)};
@@ -128,7 +127,7 @@ int query_gid(ibv_context* context, std::uint32_t /*port*/, std::uint32_t index,
 }
 
 int query_pkey(ibv_context* /*context*/, std::uint8_t /*port*/, int index, __be16* key) {
-  *key = htons(partitions.at(index));
+  *key = htons(controls().partitions.at(index));
   return 0;
 }
 
@@ -275,6 +274,7 @@ ibv_qp* create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
     return refuse(EINVAL);
   }
   if (call_fails()) return nullptr;
+  if (controls().locked + controls().room_for_pair > controls().lockable) return refuse(ENOMEM);
   auto* completions = static_cast<LocalCompletions*>(wanted->send_cq);
   auto* shared = static_cast<LocalReceives*>(wanted->srq);
   auto* pair = new LocalPair{{.context = domain->context,
@@ -313,6 +313,7 @@ int make_ready_to_receive(Pair& pair, const ibv_qp_attr& wanted) {
 
 int make_ready_to_send(Pair& pair, const ibv_qp_attr& wanted) {
   require(wanted.retry_cnt < 7 && wanted.timeout != 0, "a pair gives up on a dead peer");
+  require(wanted.rnr_retry < 7, "a pair gives up on a peer that posts no receive");
   if (wanted.max_rd_atomic > fake::profile_of(pair.card).read_depth) return EINVAL;
   pair.attributes.sq_psn = wanted.sq_psn;
   pair.attributes.max_rd_atomic = wanted.max_rd_atomic;
@@ -402,6 +403,7 @@ const link::verbs::Calls& calls() {
       .create_qp = create_qp,
       .modify_qp = modify_qp,
       .destroy_qp = destroy_qp,
+      .lockable = [] { return controls().lockable; },
       .manager = manager_calls()};
   return table;
 }

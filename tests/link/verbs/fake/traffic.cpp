@@ -59,7 +59,10 @@ Pair* reachable_from(const Pair& pair, std::uint32_t size) {
                        std::cmp_equal(theirs.dest_qp_num, number_of(pair)) && theirs.rq_psn == ours.sq_psn &&
                        wire_of(remote.card) == wire_of(pair.card) && theirs.pkey_index == ours.pkey_index;
   if (!listens || (is_iwarp(pair) ? 1 : std::min(size, mtu_of(pair))) > controls().switch_mtu) return nullptr;
-  if (wire_of(pair.card) == Wire::ib && ours.ah_attr.dlid != remote.card + 1) return nullptr;
+  if (wire_of(pair.card) == Wire::ib && ours.ah_attr.dlid != remote.card + controls().first_lid)
+    return nullptr;
+  constexpr std::uint16_t full_member = 0x8000;
+  if (!is_iwarp(pair) && controls().partitions.at(ours.pkey_index) < full_member) return nullptr;
   const bool is_routed =
       pair.has_routed_gid && std::ranges::equal(ours.ah_attr.grh.dgid.raw, gid_of(remote.card, 2).raw);
   return wire_of(pair.card) != Wire::roce || is_routed ? &remote : nullptr;
@@ -147,10 +150,18 @@ ibv_wc_status transmit(LocalPair& local, Request& request) {
 ibv_wc_status attempt(LocalPair& local, Request& request) {
   if (local.shared().attributes.qp_state == IBV_QPS_ERR) return IBV_WC_WR_FLUSH_ERR;
   Controls& plan = controls();
+  if (plan.loses_writes && request.work.opcode == IBV_WR_RDMA_WRITE) return IBV_WC_RETRY_EXC_ERR;
   if (++plan.requests != plan.breaking_request) return transmit(local, request);
   plan.breaking_request += plan.requests_to_next_break;
   if (plan.breaks_after_effect) transmit(local, request);
   return IBV_WC_RETRY_EXC_ERR;
+}
+
+// To iWARP's TCP, a path that carries only small packets is merely slow.
+bool is_stuck(const Pair& pair, const Request& request) {
+  const std::uint32_t packet = std::min(request.buffer.length, 128U << profile_of(pair.card).mtu);
+  return is_iwarp(pair) && pair.attributes.qp_state != IBV_QPS_ERR && controls().switch_mtu != 0 &&
+         packet > controls().switch_mtu;
 }
 
 void check(const LocalPair& local, const ibv_send_wr& work) {
@@ -206,6 +217,7 @@ int post_recv(ibv_qp* handle, ibv_recv_wr* work, ibv_recv_wr** /*refused*/) {
   const Lock lock;
   const Pair& pair = static_cast<LocalPair*>(handle)->shared();
   require(!pair.shares_receives && pair.attributes.qp_state != IBV_QPS_RESET, "the pair takes receives");
+  if (controls().refuses_receives) return EIO;
   // Like siw. Other cards take the receive and flush it.
   if (pair.attributes.qp_state == IBV_QPS_ERR && is_iwarp(pair)) return -EINVAL;
   if (pair.attributes.qp_state != IBV_QPS_ERR) return post_to(pair.receives, *work);
@@ -258,6 +270,7 @@ void fail_pair(int number) {
 void carry_out_waiting(LocalPair& pair) {
   for (; !pair.waiting.empty(); pair.waiting.pop_front()) {
     Request& request = pair.waiting.front();
+    if (is_stuck(pair.shared(), request)) return;
     const ibv_wc_status status = attempt(pair, request);
     if (status != IBV_WC_SUCCESS || (request.work.send_flags & IBV_SEND_SIGNALED) != 0)
       complete(pair.shared(), {.wr_id = request.work.wr_id, .status = status}, request.serial);
