@@ -121,10 +121,13 @@ void Engine::post_claimed(Arrival& message, Receive& receive) {
 Result<RemoteRegion> Engine::expose(MutableBytes memory, const RegionOptions& options) {
   Region* region = exchange_.regions.add(memory, options);
   if (region == nullptr) return fail(Errc::no_memory, "too many regions are exposed");
-  const bool needs_engine = options.is_sparse || options.is_watchable || options.guard != nullptr;
+  link::Link* link = native_link();
+  // Only updates take the guard, so it keeps out only a link that would do them by itself.
+  const bool needs_engine = link == nullptr || options.is_sparse || options.is_watchable ||
+                            (options.guard != nullptr && link->capabilities().native_atomics);
   // An initiator judges the alignment of a native atomic by its offset.
   const bool is_aligned = std::bit_cast<std::uintptr_t>(memory.data()) % sizeof(std::uint64_t) == 0;
-  if (link::Link* link = native_link(); link != nullptr && !needs_engine && is_aligned) {
+  if (!needs_engine && is_aligned) {
     region->native_key = link->register_memory(memory, options.is_writable);
   }
   return RemoteRegion{region->key(), options.is_sparse ? UINT64_MAX : memory.size(), region->native_key};

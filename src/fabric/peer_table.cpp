@@ -206,6 +206,13 @@ link::Receiver* PeerTable::on_connection(std::size_t link, link::EngineId remote
   dials_.erase(id);
   peer.open(connection, links_[link]->name());
   log_.info(fmt::format("connected to peer {} over {}", index_of(id), peer.link_name()));
+  // The first link leads only to this engine itself, and a dial that failed has been logged.
+  for (std::size_t better = 1; better < link; ++better) {
+    const link::Link& unused = *links_[better];
+    if (!failed_dials_.contains({id, &unused}))
+      log_.info(
+          fmt::format("{} is not used for peer {}: {}", unused.name(), index_of(id), why_not(id, unused)));
+  }
   return &peer;
 }
 

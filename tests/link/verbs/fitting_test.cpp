@@ -5,7 +5,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/shared_lock.hpp"
 #include "fabric/engine.hpp"
+#include "link/native_key.hpp"
 #include "link/tcp/tcp_link.hpp"
 #include "link/verbs/fixture.hpp"
 #include "link/verbs/limits.hpp"
@@ -56,6 +58,20 @@ TEST_F(Fitting, OfEqualAdaptersTheNearestIsTaken) {
     EXPECT_THAT(details_with(host), StartsWith(nearest));
   }
   std::filesystem::remove_all(cards.sysfs);
+}
+
+TEST_F(Fitting, ThreadsOnDifferentCpusSpreadOverEqualAdapters) {
+  const std::vector<std::string> host{"e810_roce", "mlx5_roce"};
+  cpu_set_t allowed;
+  ASSERT_EQ(::sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    cpu_set_t one{};
+    CPU_SET(cpu, &one);
+    EXPECT_EQ(::sched_setaffinity(0, sizeof one, &one), 0);
+    EXPECT_THAT(details_with(host), StartsWith(host[cpu % 2]));
+  }
+  ::sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 TEST_F(Fitting, AnOverrideLowersALimitButNeverRaisesIt) {
@@ -127,21 +143,26 @@ class Choice : public OnFake {
     const auto verbs = [&](const Context& context) {
       return make_verbs_link(context, {.settings = settings, .calls = &fake::calls()}, tcp);
     };
-    std::vector<std::unique_ptr<fabric::Engine>> engines;
+    engines.clear();
     for (const std::string& card : plugged) {
       cards.cards = {card};
       if (card.empty()) cards.cards.clear();
-      engines.push_back(fabric::Engine::create({.links = {{"verbs", verbs}, {"tcp", tcp}}}).value());
+      engines.push_back(
+          fabric::Engine::create({.links = {{"verbs", verbs}, {"tcp", tcp}}, .log = log}).value());
     }
     EXPECT_TRUE(engines[1]->start_helper());
     fabric::Engine& engine = *engines[0];
     fabric::Entry entry = engine.enter();
-    const fabric::PeerId peer = engine.add_peer(engines[1]->address());
+    peer = engine.add_peer(engines[1]->address());
     engine.wake(peer);
     engine.wait(entry,
                 [&] { return !engine.link_to(peer).empty() || engine.failure_of(peer).code != Errc::ok; });
     return {std::string(engine.link_to(peer)), engine.why_link_to(peer)};
   }
+
+  Log log;
+  std::vector<std::unique_ptr<fabric::Engine>> engines;
+  fabric::PeerId peer{};
 };
 
 TEST_F(Choice, IsVerbsOnlyIfAFullPacketGetsThrough) {
@@ -159,6 +180,56 @@ TEST_F(Choice, IsTcpWithTheReasonIfTheCardsCannotMeet) {
   EXPECT_THAT(between({"mlx5_ib", ""}), testing::Pair("tcp", "verbs: the peer does not have it"));
   EXPECT_THAT(between({"", "mlx5_ib"}),
               testing::Pair("tcp", StartsWith("verbs: libibverbs finds no device")));
+}
+
+TEST_F(Choice, ThatNeededNoDialIsLoggedWithItsReasonToo) {
+  log.level = LogLevel::info;
+  testing::internal::CaptureStderr();
+  between({"mlx5_ib", ""});
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::ContainsRegex("verbs is not used for peer [0-9]+: the peer does not have it"));
+}
+
+using GuardedRegion = Choice;
+
+TEST_F(GuardedRegion, TakesNativePutsAndGetsButNoNativeAtomics) {
+  ASSERT_EQ(between({"mlx5_ib", "mlx5_ib"}).first, "verbs");
+  fabric::Engine& engine = *engines[0];
+  fabric::Engine& owner = *engines[1];
+  std::uint64_t word = 0;
+  SharedLock guard;
+  const fabric::Entry held = owner.enter();  // So its helper can serve nothing.
+  const std::size_t locked = cards.locked;
+  const fabric::RemoteRegion region =
+      owner.expose(std::as_writable_bytes(std::span(&word, 1)), {.guard = &guard}).value();
+  ASSERT_NE(region.native_key, 0);
+  EXPECT_FALSE(takes_native_atomics(region.native_key));
+
+  fabric::Entry entry = engine.enter();
+  std::array<std::uint64_t, 2> own{7, 0};
+  for (const auto kind : {fabric::Access::Kind::put, fabric::Access::Kind::get}) {
+    fabric::Access access;
+    access.kind = kind;
+    access.is_confirmed = true;
+    access.peer = peer;
+    access.region = region;
+    access.target = {0, sizeof word};
+    access.source = fabric::Buffer::of(own.data(), sizeof word);
+    access.result = fabric::Buffer::of(&own[1], sizeof word);
+    engine.post(access);
+    engine.wait(entry, [&] { return access.done.load(); });
+  }
+  EXPECT_EQ(std::pair(word, own[1]), std::pair(own[0], own[0]));
+  EXPECT_TRUE(owner.withdraw(region.key));
+  EXPECT_EQ(cards.locked, locked);
+}
+
+TEST_F(GuardedRegion, IsKeptFromACardThatWouldUpdateItWithoutTheGuard) {
+  ASSERT_EQ(between({"tiny_ib", "tiny_ib"}).first, "verbs");
+  Blob memory(8);
+  SharedLock guard;
+  const fabric::Entry entry = engines[0]->enter();
+  EXPECT_EQ(engines[0]->expose(memory, {.guard = &guard}).value().native_key, 0);
 }
 
 test::Outcome info(std::vector<std::string> environment) {
