@@ -34,7 +34,8 @@ int main(int argc, char** argv) {
       return static_cast<int>(::sleep(100));
     }
     const Side& side = station.sides.front();
-    if (side.end || side.native_outcomes.size() == 3) break;
+    // The accesses need no turn of the other process, so they may be done before that has read the bodies.
+    if (side.end || (side.native_outcomes.size() == 3 && !side.connection->holds_body() && !is_woken)) break;
     errand.advance(side, std::stoull(argv[4]));
   }
   return station.failed_dials.empty() ? 0 : 1;
