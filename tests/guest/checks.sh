@@ -21,7 +21,13 @@ check() {
 
 # DEVICES is a pair such as rxe0_to_rxe1. The first dials the second, and ranks take them in turn.
 # cases NAME DEVICES PROGRAM FILTER
-cases() { check "$1 $2" env "VERBS_TEST_DEVICES=$2" "$3" --gtest_brief=1 "--gtest_filter=$4"; }
+# A filter that matches nothing is a failure, though the program does not think so.
+cases() {
+  # shellcheck disable=SC2016
+  check "$1 $2" bash -c 'said=$("$@" 2>&1); status=$?; echo "$said"
+    ((status == 0)) && [[ $said == *"PASSED  ] "[1-9]* ]]' cases \
+    env "VERBS_TEST_DEVICES=$2" "$3" --gtest_brief=1 "--gtest_filter=$4"
+}
 
 # The rank's own shell picks its device. The harness fails a job unless verbs carried its data.
 # shellcheck disable=SC2016
