@@ -105,11 +105,14 @@ void receive(const Data& data, Message& message, StatusOut status) {
 
 Handle start_receive(const Data& data, Message& message) {
   if (message.is_predefined()) return RequestTable::from_nobody;
-  const Entry entry = engine().enter();
+  Entry entry = engine().enter();
   fabric::Arrival& arrival = arrival_of(message);
+  const bool is_own = arrival.peer == message.comm->group().members()[message.comm->rank()];
   Request& request = request_table.make_receive(data, *message.comm);
   request.receive.depends_on = arrival.peer;
   engine().post_claimed(arrival, request.receive);
+  // It waits for nobody, so programs count on one test to finish it.
+  if (is_own) engine().wait(entry, request.receive);
   return request.handle;
 }
 

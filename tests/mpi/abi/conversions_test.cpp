@@ -225,6 +225,12 @@ TEST_F(Conversions, TheLibraryNamesItselfAndItsAbi) {
   EXPECT_TRUE(version.starts_with("Weft")) << version;
   EXPECT_EQ(MPIX_Query_cuda_support(), 0);
   int major = 0;
+  MPI_Info sizes = MPI_INFO_NULL;
+  int keys = 0;
+  MPI_Abi_get_info(&sizes);
+  MPI_Info_get_nkeys(sizes, &keys);
+  EXPECT_EQ(keys, 3);
+  MPI_Info_free(&sizes);
   MPI_Abi_get_version(&major, &number);
 #ifdef MPI_ABI_VERSION
   EXPECT_EQ(major, 1);

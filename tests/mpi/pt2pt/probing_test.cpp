@@ -35,6 +35,22 @@ TEST_F(MatchedProbe, AMessageIsKeptFromOtherReceivesWhateverItsSize) {
   }
 }
 
+TEST_F(MatchedProbe, OneTestFinishesTheReceiveOfOurOwnMessage) {
+  const int sent = 7;
+  int got = 0;
+  int is_done = 0;
+  MPI_Request send = MPI_REQUEST_NULL;
+  MPI_Request receive = MPI_REQUEST_NULL;
+  MPI_Message message = MPI_MESSAGE_NULL;
+  MPI_Issend(&sent, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &send);
+  MPI_Mprobe(0, 0, MPI_COMM_SELF, &message, MPI_STATUS_IGNORE);
+  MPI_Imrecv(&got, 1, MPI_INT, &message, &receive);
+  MPI_Test(&receive, &is_done, MPI_STATUS_IGNORE);
+  EXPECT_EQ(is_done, 1);
+  EXPECT_EQ(got, sent);
+  MPI_Wait(&send, MPI_STATUS_IGNORE);
+}
+
 TEST_F(MatchedProbe, NobodyHasAMessageOfItsOwn) {
   MPI_Message message = MPI_MESSAGE_NULL;
   int found = -1;

@@ -20,9 +20,8 @@ inline constexpr int standard_abi_subversion = -1;
 /// The program's arrays have room for the constant, and that must include the null.
 inline constexpr InfoLimits info_limits{.key = MPI_MAX_INFO_KEY - 1, .value = MPI_MAX_INFO_VAL - 1};
 
-/// MPI_Abi_get_info: empty unless this is the standard ABI.
+/// MPI_Abi_get_info
 [[nodiscard]] inline Ref<Info> describe_abi() {
-  if constexpr (standard_abi_version < 0) return {};
   Ref<Info> info = make_ref<Info>();
   info->set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));
   info->set("mpi_count_size", std::to_string(sizeof(MPI_Count)));
