@@ -188,7 +188,10 @@ void end_exposure(Window& window) {
 bool try_end_exposure(Window& window) {
   Entry entry = engine().enter();
   require_exposure(window.epochs());
+  // A barrier on shared flags overtakes the origins' signals, and one step may deliver just one frame.
+  constexpr int most_steps = 64;
   const bool was_active = engine().progress(entry);
+  for (int step = 1; was_active && step < most_steps && engine().progress(entry);) ++step;
   const auto has_completed = [&](int rank) {
     return engine()
         .probe(Origin(rank, static_cast<int>(Signal::completed), window.comm()).pattern)

@@ -117,6 +117,25 @@ TEST_P(PostAndStart, TestIsFalseUntilEveryOriginHasCompleted) {
   EXPECT_EQ(window.words()[0], size);
 }
 
+TEST_P(PostAndStart, OneTestSeesAllThatCompletedBeforeABarrierOnOneHost) {
+  MPI_Comm host = MPI_COMM_NULL;
+  int neighbours = 0;
+  MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  MPI_Comm_size(host, &neighbours);
+  MPI_Comm_free(&host);
+  const Window window = make(8);
+  for (int round = 0; round < 20; ++round) {
+    MPI_Win_post(group_with({previous}), 0, window);
+    MPI_Win_start(group_with({next}), 0, window);
+    MPI_Win_complete(window);
+    MPI_Barrier(comm);
+    int flag = 0;
+    MPI_Win_test(window, &flag);
+    EXPECT_TRUE(flag == 1 || neighbours != size);
+    if (flag == 0) MPI_Win_wait(window);
+  }
+}
+
 WEFT_FOR_EVERY_FLAVOR(Locks);
 
 TEST_P(Locks, ReadersNeverSeeAWritersHalfDoneWork) {
