@@ -59,7 +59,7 @@ TEST(AWaiter, SleepsRatherThanYieldToAThreadThatComputes) {
 }
 
 TEST(APoll, DoesNotKeepYieldingToAThreadThatComputes) {
-  constexpr int polls = 300;
+  constexpr int polls = 5000;
   const int core = ::sched_getcpu();
   const std::jthread computer = start_on(core, [](const std::stop_token& stop) {
     while (!stop.stop_requested()) continue;

@@ -25,10 +25,10 @@ long transfer(hid_t set, bool writes, hsize_t rank, hsize_t ranks) {
   const Pair start = writes ? Pair{0, rank} : Pair{rank * rows / ranks, 0};
   const Pair stride{1, writes ? ranks : 1};
   const Pair count = writes ? Pair{rows, columns / ranks} : Pair{rows / ranks, columns};
-  std::vector<double> expected;
-  for (hsize_t cell = 0; cell < count[0] * count[1]; ++cell) {
-    expected.push_back(
-        static_cast<double>((start[0] + cell / count[1]) * columns + start[1] + cell % count[1] * stride[1]));
+  std::vector<double> expected(count[0] * count[1]);
+  for (hsize_t cell = 0; cell < expected.size(); ++cell) {
+    const hsize_t index = (start[0] + cell / count[1]) * columns + start[1] + cell % count[1] * stride[1];
+    expected[cell] = static_cast<double>(index);
   }
   const hid_t in_file = check(H5Dget_space(set));
   check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), stride.data(), count.data(), nullptr));

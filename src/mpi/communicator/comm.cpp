@@ -92,12 +92,12 @@ Likeness compare(const Comm& first, const Comm& second) {
 
 const Comm& check_inter(const Comm& comm, std::string_view name) {
   if (!comm.is_inter()) reject(ErrorClass::comm, name, "an intracommunicator", "this call needs two groups");
-  return comm;
+  return comm;  // NOLINT(bugprone-return-const-ref-from-parameter): a Comm is never a temporary.
 }
 
 const Comm& check_intra(const Comm& comm, std::string_view name) {
   if (comm.is_inter()) reject(ErrorClass::comm, name, "an intercommunicator", "this call needs one group");
-  return comm;
+  return comm;  // NOLINT(bugprone-return-const-ref-from-parameter): a Comm is never a temporary.
 }
 
 void free_comm(Comm& comm) {

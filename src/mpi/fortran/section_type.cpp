@@ -72,9 +72,10 @@ Ref<Datatype> nest_vectors(const Section& section, Count count, const Datatype& 
 
   Fields fields;
   Aint displacement = 0;
-  for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) {
-    fields.add(*piece->first, displacement);
-    displacement += piece->second;
+  std::reverse(pieces.begin(), pieces.end());
+  for (const auto& piece : pieces) {
+    fields.add(*piece.first, displacement);
+    displacement += piece.second;
   }
   return fields.type();
 }

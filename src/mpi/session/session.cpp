@@ -24,6 +24,7 @@ constexpr std::array narrower_memory_kinds{"mpi:alloc_mem"sv, "mpi:win_allocate"
 
 // The names are URIs, in whose scheme and host the case does not matter.
 bool is_same_name(std::string_view first, std::string_view second) noexcept {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): both have the length that is passed.
   return first.size() == second.size() && ::strncasecmp(first.data(), second.data(), first.size()) == 0;
 }
 

@@ -22,8 +22,7 @@ TEST(HostFile, ReadsTheSameHoweverItWasSavedOrSpelt) {
   for (const char* text : {
            "a:2\nb:3\n",
            "a slots=2\nb slots=3",
-           "\xEF\xBB\xBF"
-           "a:2\r\nb:3\r\n",
+           "\uFEFFa:2\r\nb:3\r\n",
            "a:2\rb:3\r",
            "# rack 1\n\n  a\tslots = 2 # fast\n\t\nb : 3\n",
            "a\nb\nA\nb:2\n",

@@ -14,7 +14,7 @@ TEST_F(MatchedProbe, AMessageIsKeptFromOtherReceivesWhateverItsSize) {
     const Payload first = payload(bytes, 1);
     const Payload second = payload(bytes, 2);
     std::array<MPI_Request, 3> requests{};
-    MPI_Isend(first.data(), bytes, MPI_BYTE, next, 7, world, &requests[0]);
+    MPI_Isend(first.data(), bytes, MPI_BYTE, next, 7, world, requests.data());
     MPI_Isend(second.data(), bytes, MPI_BYTE, next, 7, world, &requests[1]);
 
     MPI_Message message = MPI_MESSAGE_NULL;

@@ -174,7 +174,7 @@ TEST_F(Requests, AnEmptyStatusHasNoError) {
   std::array<MPI_Status, 3> empty{};
   for (MPI_Status& each : empty) each.MPI_ERROR = MPI_ERR_UNKNOWN;
   int is_done = 0;
-  MPI_Wait(requests.data(), &empty[0]);
+  MPI_Wait(requests.data(), empty.data());
   MPI_Request_get_status(MPI_REQUEST_NULL, &is_done, &empty[1]);
   MPI_Waitall(1, requests.data(), &empty[2]);
   for (const MPI_Status& each : empty) EXPECT_EQ(each.MPI_ERROR, MPI_SUCCESS);

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "sim/dice.hpp"
 
 namespace weft::mpi::recovery {

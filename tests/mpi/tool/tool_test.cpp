@@ -133,12 +133,13 @@ TEST_F(Tool, EverythingLiesInOneCategory) {
   std::array<int, 4> totals{};
   for (int category = 0; category < categories; ++category) {
     std::array<int, 4> counts{};
-    MPI_T_category_get_info(category, nullptr, nullptr, nullptr, nullptr, &counts[0], &counts[1], &counts[2]);
+    MPI_T_category_get_info(category, nullptr, nullptr, nullptr, nullptr, counts.data(), &counts[1],
+                            &counts[2]);
     MPI_T_category_get_num_events(category, &counts[3]);
     for (std::size_t kind = 0; kind < counts.size(); ++kind) totals[kind] += counts[kind];
   }
   std::array<int, 4> all{0, 0, categories - 1, 0};
-  MPI_T_cvar_get_num(&all[0]);
+  MPI_T_cvar_get_num(all.data());
   MPI_T_pvar_get_num(&all[1]);
   MPI_T_event_get_num(&all[3]);
   EXPECT_EQ(totals, all);

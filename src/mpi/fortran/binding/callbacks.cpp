@@ -50,14 +50,15 @@ void copy_attribute(const Integer* in, Integer* out, int* flag, int* ierror) noe
 #pragma GCC visibility push(default)
 extern "C" {
 
-#define WEFT_ATTRIBUTE_PROCEDURES(prefix, Integer)                                                         \
-  void prefix##_dup_fn_(void*, void*, void*, const void* in, void* out, int* flag, int* ierror) {          \
-    copy_attribute(static_cast<const Integer*>(in), static_cast<decltype(Integer{})*>(out), flag, ierror); \
-  }                                                                                                        \
-  void prefix##_null_copy_fn_(void*, void*, void*, void*, void*, int* flag, int* ierror) {                 \
-    *flag = 0;                                                                                             \
-    *ierror = MPI_SUCCESS;                                                                                 \
-  }                                                                                                        \
+#define WEFT_ATTRIBUTE_PROCEDURES(prefix, Integer)                                                       \
+  void prefix##_dup_fn_(void*, void*, void*, const void* in, void* out, int* flag, int* ierror) {        \
+    copy_attribute(static_cast<const Integer*>(in), static_cast<std::add_pointer_t<Integer>>(out), flag, \
+                   ierror);                                                                              \
+  }                                                                                                      \
+  void prefix##_null_copy_fn_(void*, void*, void*, void*, void*, int* flag, int* ierror) {               \
+    *flag = 0;                                                                                           \
+    *ierror = MPI_SUCCESS;                                                                               \
+  }                                                                                                      \
   void prefix##_null_delete_fn_(void*, void*, void*, void*, int* ierror) { *ierror = MPI_SUCCESS; }
 
 // NOLINTBEGIN(readability-identifier-naming): Fortran adds the underscore.
