@@ -50,6 +50,7 @@ void copy_attribute(const Integer* in, Integer* out, int* flag, int* ierror) noe
 #pragma GCC visibility push(default)
 extern "C" {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define WEFT_ATTRIBUTE_PROCEDURES(prefix, Integer)                                                       \
   void prefix##_dup_fn_(void*, void*, void*, const void* in, void* out, int* flag, int* ierror) {        \
     copy_attribute(static_cast<const Integer*>(in), static_cast<std::add_pointer_t<Integer>>(out), flag, \
@@ -60,6 +61,7 @@ extern "C" {
     *ierror = MPI_SUCCESS;                                                                               \
   }                                                                                                      \
   void prefix##_null_delete_fn_(void*, void*, void*, void*, int* ierror) { *ierror = MPI_SUCCESS; }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // NOLINTBEGIN(readability-identifier-naming): Fortran adds the underscore.
 WEFT_ATTRIBUTE_PROCEDURES(mpi, int)
