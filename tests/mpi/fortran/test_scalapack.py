@@ -5,7 +5,8 @@ from pathlib import Path
 
 from programs import Programs
 
-INPUTS = {"xdlu": "LU.dat", "xzqr": "QR.dat", "xsllt": "LLT.dat"}
+# Not xsllt, which stalls now and then after its 127th case, on Open MPI too.
+INPUTS = {"xdlu": "LU.dat", "xzqr": "QR.dat", "xdqr": "QR.dat"}
 
 
 class Scalapack(Programs):
