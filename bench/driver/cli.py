@@ -37,7 +37,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("-r", "--rows", metavar="PATTERNS", default="*", help="the rows to run (default: all)")
     add("-l", "--libraries", metavar="PATTERNS", help="default: weft and every installed peer")
-    add("-n", "--rounds", type=_positive(int), help="default: 5, and 1 with 8 or more ranks")
+    add("-n", "--rounds", type=_positive(int), help="default: 11, and 1 for start-32")
     add("--batch-ms", type=_positive(float), default=Method.batch_ms, help="shortest batch (%(default)s)")
     add("--batches", type=_positive(int), default=Method.batches, help="most batches a round (%(default)s)")
     add("--patience", type=_positive(float), default=Method.patience, help="seconds a row may overrun")

@@ -3,10 +3,13 @@
 import json
 from collections.abc import Callable
 
-from .results import Cell, Results
+from .results import Cell, Comparison, Results
 from .rows import Row
 
-LEGEND = "Microseconds per operation. The lead is the best peer's time over Weft's."
+LEGEND = (
+    "Microseconds per operation. The lead is the best peer's time over Weft's. If the cores have moved,\n"
+    "a row has the rounds at their commoner distance, and `otherwise` is the lead at the other."
+)
 
 
 def format_time(time: float) -> str:
@@ -15,23 +18,33 @@ def format_time(time: float) -> str:
     return f"{time:,.{decimals}f}"
 
 
-def _entry(cell: Cell) -> str:
-    if cell.time is None:
+def _entry(cell: Cell, time: float | None) -> str:
+    if time is None:
         return cell.problems[-1].value
-    return format_time(cell.time) + ("!" if cell.problems else "")
+    return format_time(time) + ("!" if cell.problems else "")
 
 
-def _verdict(results: Results, row: Row) -> list[str]:
-    best, lead = results.best_peer(row), results.lead(row)
-    standing = "" if lead is None else "behind" if lead < 1 else "ahead" if lead < row.target else "met"
-    return [best[1] if best else "-", "-" if lead is None else f"{lead:.2f}x", f"{row.target:g}x", standing]
+def _other_lead(results: Results, row: Row) -> float | None:
+    return next((results.comparison(row, other).lead() for other in results.distances(row)[1:]), None)
+
+
+def _verdict(usual: Comparison) -> list[str]:
+    best, lead, target = usual.best_peer(), usual.lead(), usual.row.target
+    leads = (
+        "-" if each is None else f"{each:.2f}x" for each in (lead, _other_lead(usual.results, usual.row))
+    )
+    standing = "" if lead is None else "behind" if lead < 1 else "ahead" if lead < target else "met"
+    cores = usual.distance.value if usual.distance else "-"
+    return [best[1] if best else "-", cores, *leads, f"{target:g}x", standing]
 
 
 def _table(results: Results) -> list[list[str]]:
-    table = [["row", *(library.name for library in results.libraries), "best peer", "lead", "target", ""]]
+    names = (library.name for library in results.libraries)
+    table = [["row", *names, "best peer", "cores", "lead", "otherwise", "target", ""]]
     for row in results.rows:
-        entries = (_entry(results.cell(row, library)) for library in results.libraries)
-        table.append([row.name, *entries, *_verdict(results, row)])
+        usual = results.comparison(row)
+        entries = (_entry(results.cell(row, library), usual.time(library)) for library in results.libraries)
+        table.append([row.name, *entries, *_verdict(usual)])
     return table
 
 
@@ -59,16 +72,26 @@ def as_markdown(results: Results) -> str:
 
 
 def as_json(results: Results) -> str:
-    def describe_cell(cell: Cell) -> dict[str, object]:
-        problems = [problem.value for problem in cell.problems]
-        return {"microseconds": cell.time, "rounds": cell.times, "problems": problems}
+    def describe_cell(cell: Cell, time: float | None) -> dict[str, object]:
+        return {
+            "microseconds": time,
+            "rounds": [each.time for each in cell.rounds],
+            "core_distances": [each.readings for each in cell.rounds],
+            "problems": [problem.value for problem in cell.problems],
+        }
 
     def describe_row(row: Row) -> dict[str, object]:
-        best = results.best_peer(row)
+        usual = results.comparison(row)
+        best = usual.best_peer()
+        cells = {
+            each.name: describe_cell(results.cell(row, each), usual.time(each)) for each in results.libraries
+        }
         return {
-            "libraries": {each.name: describe_cell(results.cell(row, each)) for each in results.libraries},
+            "libraries": cells,
             "best_peer": best[1] if best else None,
-            "lead": results.lead(row),
+            "cores": usual.distance.value if usual.distance else None,
+            "lead": usual.lead(),
+            "lead_otherwise": _other_lead(results, row),
             "target": row.target,
         }
 

@@ -1,12 +1,15 @@
 """What was measured, and what follows from it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from enum import Enum
+from math import sqrt
 from statistics import median
 
 from .libraries import Library
 from .rows import Row
+
+HOPELESS = 8  # Twice what the distance between the cores can explain.
 
 
 class Problem(Enum):
@@ -16,17 +19,31 @@ class Problem(Enum):
     WRONG = "wrong data"
 
 
+class Distance(Enum):
+    NEAR = "near"
+    FAR = "far"
+
+
+@dataclass(frozen=True)
+class Round:
+    time: float  # Microseconds per operation.
+    readings: tuple[float, ...] = ()  # Nanoseconds for a cache line between the cores, before and after.
+
+    def distance(self, border: float | None) -> Distance | None:
+        """None if the cores moved meanwhile, or if it is not known."""
+        if border is None:
+            return None
+        seen = {Distance.NEAR if reading < border else Distance.FAR for reading in self.readings}
+        return seen.pop() if len(seen) == 1 else None
+
+
 @dataclass
 class Cell:
     """One row on one library, over all rounds."""
 
-    times: list[float] = field(default_factory=list)  # Microseconds per operation.
+    rounds: list[Round] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     detail: str = ""
-
-    @property
-    def time(self) -> float | None:
-        return median(self.times) if self.times and Problem.WRONG not in self.problems else None
 
     @property
     def is_broken(self) -> bool:
@@ -36,7 +53,7 @@ class Cell:
         """A crash or a time-out may be bad luck, so it gets a second chance."""
         if Problem.UNSUPPORTED in self.problems or Problem.WRONG in self.problems:
             return False
-        return bool(self.times) or len(self.problems) < 2
+        return bool(self.rounds) or len(self.problems) < 2
 
 
 @dataclass
@@ -49,19 +66,67 @@ class Results:
     def cell(self, row: Row, library: Library) -> Cell:
         return self.cells[row.name, library.name]
 
-    def best_peer(self, row: Row) -> tuple[float, str] | None:
-        """A peer competes with the rounds that it finished."""
-        times = ((self.cell(row, peer).time, peer.name) for peer in self.libraries if peer.is_peer)
-        return min(((time, name) for time, name in times if time is not None), default=None)
-
-    def lead(self, row: Row) -> float | None:
-        """The best peer's time over that of the first Weft, which must have finished every round."""
-        ours = next((self.cell(row, library) for library in self.libraries if not library.is_peer), None)
-        best = self.best_peer(row)
-        if best is None or ours is None or ours.time is None or ours.problems:
+    def border(self) -> float | None:
+        """The reading that parts near cores from far ones. None if they have kept their distance."""
+        rounds = (each for cell in self.cells.values() for each in cell.rounds)
+        readings = sorted(reading for each in rounds for reading in each.readings)
+        if not readings:
             return None
-        return best[0] / ours.time
+        outliers = len(readings) // 50
+        low, high = readings[outliers], readings[-1 - outliers]
+        return sqrt(low * high) if high > 2 * low else None
+
+    def distances(self, row: Row) -> list[Distance]:
+        """Those at which the row was measured, the commoner first."""
+        border = self.border()
+        rounds = (each for library in self.libraries for each in self.cell(row, library).rounds)
+        counts = Counter(filter(None, (each.distance(border) for each in rounds)))
+        return [distance for distance, _ in counts.most_common()]
+
+    def comparison(self, row: Row, distance: Distance | None = None) -> "Comparison":
+        """At the row's usual distance, unless another is given."""
+        return Comparison(self, row, distance or next(iter(self.distances(row)), None), self.border())
+
+    def is_out_of_the_race(self, row: Row, library: Library) -> bool:
+        """More rounds of a peer that is so far behind would only take time."""
+        rounds, best = self.cell(row, library).rounds, self.comparison(row).best_peer()
+        if not (library.is_peer and rounds and best):
+            return False
+        return min(each.time for each in rounds) > HOPELESS * best[0]
 
     def weft_is_broken(self) -> bool:
         ours = [library for library in self.libraries if not library.is_peer]
         return any(self.cell(row, library).is_broken for row in self.rows for library in ours)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One row's rounds at one distance between the cores."""
+
+    results: Results
+    row: Row
+    distance: Distance | None
+    border: float | None
+
+    def _times(self, library: Library) -> list[float]:
+        rounds = self.results.cell(self.row, library).rounds
+        return [each.time for each in rounds if each.distance(self.border) == self.distance]
+
+    def time(self, library: Library) -> float | None:
+        """A library with no round at this distance stands with all its rounds."""
+        cell = self.results.cell(self.row, library)
+        times = self._times(library) or [each.time for each in cell.rounds]
+        return median(times) if times and Problem.WRONG not in cell.problems else None
+
+    def best_peer(self) -> tuple[float, str] | None:
+        """A peer competes with the rounds that it finished."""
+        times = ((self.time(peer), peer.name) for peer in self.results.libraries if peer.is_peer)
+        return min(((time, name) for time, name in times if time is not None), default=None)
+
+    def lead(self) -> float | None:
+        """The best peer's time over that of the first Weft, which must have finished every round."""
+        ours = next((library for library in self.results.libraries if not library.is_peer), None)
+        if ours is None or self.results.cell(self.row, ours).problems or not self._times(ours):
+            return None
+        best, time = self.best_peer(), self.time(ours)
+        return best[0] / time if best and time else None

@@ -6,24 +6,30 @@ from pathlib import Path
 from statistics import median
 
 from .libraries import Library
-from .results import Problem, Results
+from .results import Problem, Results, Round
 from .rows import BenchError, Group, Row
 from .sandbox import Job, Transcript
 
 START_LIMIT = 30.0
+LONGEST_DISTANCE = 1000  # Nanoseconds. A longer reading has timed the scheduler.
 WORDS = {"unsupported": Problem.UNSUPPORTED, "wrong": Problem.WRONG}
 
 
 @dataclass(frozen=True)
 class Method:
     rounds: int | None = None  # None leaves it to each group.
-    batch_ms: float = 10
-    batches: int = 15
+    batch_ms: float = 5
+    batches: int = 7
     patience: float = 4  # Seconds that a row may take beyond its batches.
 
     @property
     def row_seconds(self) -> float:
         return self.batches * self.batch_ms / 1000
+
+
+def _parse_round(outcome: str) -> Round:
+    time, *readings = map(float, outcome.split())
+    return Round(time, tuple(reading for reading in readings if 0 < reading < LONGEST_DISTANCE))
 
 
 def schedule(results: Results, method: Method) -> Iterator[tuple[int, Group, Library]]:
@@ -46,6 +52,7 @@ class Runner:
     def run_round(self, group: Group, library: Library) -> None:
         rows = [row for row in self.results.rows if row.group == group]
         rows = [row for row in rows if self.results.cell(row, library).deserves_another_round()]
+        rows = [row for row in rows if not self.results.is_out_of_the_race(row, library)]
         if rows and group.times_launch:
             self._time_launches(rows[0], library)
         elif rows:
@@ -62,7 +69,7 @@ class Runner:
                 if (outcome := outcomes.get(row.pattern)) in WORDS:
                     cell.problems.append(WORDS[outcome])
                 elif outcome is not None:
-                    cell.times.append(float(outcome))
+                    cell.rounds.append(_parse_round(outcome))
             if transcript.reports("ended") and len(outcomes) == len(rows):
                 return
 
@@ -82,7 +89,7 @@ class Runner:
                 self._blame(row, library, transcript)
                 return
             times.append(float(transcript.reports("ended")[0]))
-        self.results.cell(row, library).times.append(median(times))
+        self.results.cell(row, library).rounds.append(Round(median(times)))
 
     def _launch(self, group: Group, library: Library, arguments: list[str]) -> Transcript:
         row_limit = START_LIMIT if group.times_launch else 2 * self.method.row_seconds + self.method.patience

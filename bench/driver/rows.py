@@ -11,7 +11,7 @@ class Group:
 
     name: str
     ranks: int = 2
-    rounds: int = 5
+    rounds: int = 11
     tcp: bool = False
     crowded: bool = False  # More threads than the two cores that the job is held to.
     yielding: bool = False  # The peers get their settings for a crowd.
@@ -68,10 +68,10 @@ ROWS = (
     ),
     Row(Group("threads", crowded=True, yielding=True), "threads-8", 3),
     *_rows(
-        Group("8-ranks", ranks=8, rounds=1, crowded=True, yielding=True),
+        Group("8-ranks", ranks=8, crowded=True, yielding=True),
         {"allreduce-8": 3, "alltoall-1k": 2, "halo-4k": 1.5, "allreduce-1m": 1.3},
     ),
-    Row(Group("8-ranks-default", ranks=8, rounds=1, crowded=True), "allreduce-8", 3),
+    Row(Group("8-ranks-default", ranks=8, crowded=True), "allreduce-8", 3),
     Row(Group("start-2", times_launch=True), "start", 5),
     Row(Group("start-32", ranks=32, rounds=1, crowded=True, yielding=True, times_launch=True), "start", 10),
 )

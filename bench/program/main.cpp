@@ -3,7 +3,8 @@
 //   mpi_bench                           starts, meets in a barrier and ends
 //   mpi_bench BATCH_MS BATCHES ROW...   also times the rows
 //
-// Rank 0 prints "library VERSION", and then "row NAME MICROSECONDS|unsupported|wrong" for each row.
+// Rank 0 prints "library VERSION", and then for each row "row NAME unsupported|wrong", or
+// "row NAME MICROSECONDS BEFORE AFTER". The last two are the cores' distance, in nanoseconds.
 
 #include <algorithm>
 #include <array>
@@ -13,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "distance.hpp"
 #include "measure.hpp"
 
 namespace bench {
@@ -90,13 +92,23 @@ std::string library_version() {
   return text.substr(0, std::min(text.find('\0'), text.find_first_of(",\n")));
 }
 
-std::string outcome_of(const Definition& definition, const Method& method) {
+std::string outcome_of(const Definition& definition, const Method& method, DistanceGauge& gauge) {
   int size = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   const MaybeRow row = size == 2 || definition.any_rank_count ? definition.make() : nullptr;
   if (row == nullptr) return "unsupported";
+  const double before = gauge.read();
   const std::optional<double> seconds = measure(*row, method);
-  return seconds ? std::to_string(*seconds * 1e6) : "wrong";
+  const double after = gauge.read();
+  if (!seconds) return "wrong";
+  return std::to_string(*seconds * 1e6) + ' ' + std::to_string(before) + ' ' + std::to_string(after);
+}
+
+void time_rows(const Plan& plan) {
+  DistanceGauge gauge;
+  for (const Definition& row : plan.rows) {
+    report("row " + std::string(row.name) + ' ' + outcome_of(row, plan.method, gauge));
+  }
 }
 
 }  // namespace
@@ -119,8 +131,6 @@ int main(int argc, char** argv) {
   }
   MPI_Barrier(MPI_COMM_WORLD);
   report("library " + library_version());
-  for (const Definition& row : plan->rows) {
-    report("row " + std::string(row.name) + ' ' + outcome_of(row, plan->method));
-  }
+  if (!plan->rows.empty()) time_rows(*plan);
   MPI_Finalize();
 }

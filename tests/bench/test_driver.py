@@ -5,7 +5,7 @@ from pathlib import Path
 
 from driver.libraries import known_libraries
 from driver.report import as_json, as_markdown, as_text, format_time
-from driver.results import Cell, Problem, Results
+from driver.results import Cell, Distance, Problem, Results, Round
 from driver.rounds import Method, Runner, schedule
 from driver.rows import ROWS, BenchError, select
 from driver.sandbox import Transcript
@@ -47,7 +47,7 @@ class Schedule(unittest.TestCase):
     def test_libraries_alternate_and_take_turns_at_going_first(self):
         turns = self.turns(Method())
         self.assertEqual(turns[:4], ["shm weft", "shm mpich", "start-32 weft", "start-32 mpich"])
-        self.assertEqual(turns[4:], ["shm mpich", "shm weft", "shm weft", "shm mpich"] * 2)
+        self.assertEqual(turns[4:], ["shm mpich", "shm weft", "shm weft", "shm mpich"] * 5)
 
     def test_a_given_number_of_rounds_holds_for_every_group(self):
         self.assertEqual(self.turns(Method(rounds=3)).count("start-32 weft"), 3)
@@ -68,7 +68,8 @@ class Rounds(unittest.TestCase):
         for _ in range(rounds):
             runner.run_round(rows[0].group, library)
         self.assertEqual(answers, [])
-        return [results.cell(row, library).times + results.cell(row, library).problems for row in rows]
+        self.cells = [results.cell(row, library) for row in rows]
+        return [[each.time for each in cell.rounds] + cell.problems for cell in self.cells]
 
     def test_one_job_runs_all_rows_of_a_group(self):
         lines = [
@@ -81,11 +82,16 @@ class Rounds(unittest.TestCase):
         ]
         self.assertEqual(self.play(Transcript(lines)), [[0.5], [Problem.WRONG], [Problem.UNSUPPORTED]])
 
+    def test_a_round_keeps_the_distances_that_could_be_read(self):
+        lines = ["library M", "row lat-8 1 40 45", "row rate-8 2 0 50", "row put-8 3 60 5000", "ended 1"]
+        self.play(Transcript(lines))
+        self.assertEqual([cell.rounds[0].readings for cell in self.cells], [(40, 45), (50,), (60,)])
+
     def test_a_hang_costs_only_its_own_row(self):
         hung = Transcript(["library M", "row lat-8 1"], timed_out=True)
         rest = Transcript(["library M", "row put-8 3", "ended 1"])
         self.assertEqual(self.play(hung, rest), [[1], [Problem.TIMED_OUT], [3]])
-        self.assertEqual(self.jobs[1].command[-2:], ["15", "put-8"])
+        self.assertEqual(self.jobs[1].command[-2:], ["7", "put-8"])
 
     def test_a_job_that_cannot_start_is_tried_twice(self):
         dead = Transcript(["no such device"])
@@ -97,8 +103,8 @@ class Rounds(unittest.TestCase):
         )
 
     def test_launches_repeat_until_the_row_has_had_its_time(self):
-        launches = [Transcript(["library M", f"ended {time}"]) for time in (40000, 90000, 50000)]
-        self.assertEqual(self.play(*launches, rows=[ROW["start-2"]]), [[50000]])
+        launches = [Transcript(["library M", f"ended {time}"]) for time in (9000, 20000, 12000)]
+        self.assertEqual(self.play(*launches, rows=[ROW["start-2"]]), [[12000]])
 
     def test_a_launch_that_ran_nothing_has_no_time(self):
         self.assertEqual(self.play(Transcript(["ended 5"]), rows=[ROW["start-2"]]), [[Problem.FAILED]])
@@ -107,6 +113,10 @@ class Rounds(unittest.TestCase):
         for library, version in ((WEFT, "MPICH 4"), (MPICH, "Weft 1")):
             with self.assertRaisesRegex(BenchError, f"ran on {version}"):
                 self.play(Transcript([f"library {version}"]), library=library)
+
+
+def cell_of(times, problems=(), detail=""):
+    return Cell([Round(time) for time in times], list(problems), detail)
 
 
 def results_of(weft, mpich, intel):
@@ -118,36 +128,71 @@ def results_of(weft, mpich, intel):
 
 class Leads(unittest.TestCase):
     def test_the_lead_compares_medians_with_the_best_peer(self):
-        results = results_of(Cell([1, 2, 90]), Cell([0.1, 8, 9]), Cell([5, 6, 7]))
-        self.assertEqual((results.best_peer(LAT), results.lead(LAT)), ((6, "intel"), 3))
+        results = results_of(cell_of([1, 2, 90]), cell_of([0.1, 8, 9]), cell_of([5, 6, 7]))
+        self.assertEqual(
+            (results.comparison(LAT).best_peer(), results.comparison(LAT).lead()), ((6, "intel"), 3)
+        )
 
     def test_another_weft_is_not_a_peer(self):
-        results = results_of(Cell([2]), Cell([4]), Cell([1]))
+        results = results_of(cell_of([2]), cell_of([4]), cell_of([1]))
         results.libraries[2] = replace(INTEL, is_peer=False)
-        self.assertEqual(results.lead(LAT), 2)
+        self.assertEqual(results.comparison(LAT).lead(), 2)
 
     def test_a_peer_that_crashed_once_competes_but_wrong_data_does_not(self):
-        results = results_of(Cell([2]), Cell([1], [Problem.FAILED]), Cell([0.5], [Problem.WRONG]))
-        self.assertEqual(results.lead(LAT), 0.5)
+        results = results_of(cell_of([2]), cell_of([1], [Problem.FAILED]), cell_of([0.5], [Problem.WRONG]))
+        self.assertEqual(results.comparison(LAT).lead(), 0.5)
         self.assertFalse(results.weft_is_broken())
 
     def test_weft_has_no_lead_after_a_crash(self):
-        results = results_of(Cell([1], [Problem.FAILED]), Cell([2]), Cell([2]))
-        self.assertIsNone(results.lead(LAT))
+        results = results_of(cell_of([1], [Problem.FAILED]), cell_of([2]), cell_of([2]))
+        self.assertIsNone(results.comparison(LAT).lead())
         self.assertTrue(results.weft_is_broken())
 
 
+def moving(near=(), far=(), between=()):
+    readings = {(40, 50): near, (200, 180): far, (40, 200): between}
+    return Cell([Round(time, pair) for pair, times in readings.items() for time in times])
+
+
+class MovingCores(unittest.TestCase):
+    results = results_of(moving([1], [4, 4], [0.1]), moving([2, 2, 2], [3]), moving([3, 3], [9]))
+
+    def test_only_rounds_at_one_distance_are_compared(self):
+        self.assertEqual(self.results.distances(LAT), [Distance.NEAR, Distance.FAR])
+        self.assertEqual(self.results.comparison(LAT).lead(), 2)
+        self.assertEqual(self.results.comparison(LAT, Distance.FAR).lead(), 0.75)
+
+    def test_the_table_shows_the_lead_at_both_distances(self):
+        self.assertRegex(as_text(self.results), r"1.00 +2.00 +3.00 +mpich +near +2.00x +0.75x")
+
+    def test_a_peer_that_was_never_at_this_distance_still_competes(self):
+        results = results_of(moving([1], [4]), moving([2]), moving([3], [9]))
+        self.assertEqual(results.comparison(LAT, Distance.FAR).best_peer(), (2, "mpich"))
+
+    def test_weft_has_no_lead_at_a_distance_that_it_never_had(self):
+        results = results_of(moving([1]), moving([2], [8]), moving([3], [9]))
+        self.assertIsNone(results.comparison(LAT, Distance.FAR).lead())
+
+    def test_cores_that_keep_their_distance_are_not_told_apart(self):
+        self.assertEqual(results_of(moving([1]), moving([2]), moving([3])).distances(LAT), [])
+
+    def test_only_a_peer_far_behind_another_gets_no_more_rounds(self):
+        results = results_of(cell_of([900]), cell_of([100, 90]), cell_of([10]))
+        out = [results.is_out_of_the_race(LAT, library) for library in results.libraries]
+        self.assertEqual(out, [False, True, False])
+
+
 class Reports(unittest.TestCase):
-    results = results_of(Cell([0.25]), Cell([0.2]), Cell([], [Problem.TIMED_OUT], "stuck"))
+    results = results_of(cell_of([0.25]), cell_of([0.2]), cell_of([], [Problem.TIMED_OUT], "stuck"))
 
     def test_text_shows_a_row_that_is_behind_and_why_a_peer_is_missing(self):
         text = as_text(self.results)
-        self.assertRegex(text, r"shm/lat-8 +0.250 +0.200 +timed out +mpich +0.80x +1.25x +behind")
+        self.assertRegex(text, r"shm/lat-8 +0.250 +0.200 +timed out +mpich +- +0.80x +- +1.25x +behind")
         self.assertIn("shm/lat-8 on intel: timed out (stuck)", text)
 
     def test_markdown_has_the_same_row(self):
         self.assertIn(
-            "| `shm/lat-8` | 0.250 | 0.200 | timed out | mpich | 0.80x |", as_markdown(self.results)
+            "| `shm/lat-8` | 0.250 | 0.200 | timed out | mpich | - | 0.80x |", as_markdown(self.results)
         )
 
     def test_json_keeps_every_round(self):
