@@ -72,5 +72,23 @@ TEST(APoll, DoesNotKeepYieldingToAThreadThatComputes) {
   }).join();
 }
 
+TEST(AThreadThatYieldsInACrowd, GoesBackToItsHome) {
+  cpu_set_t allowed;
+  ASSERT_EQ(::sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  const int count = 2 * CPU_COUNT(&allowed);
+  int at_home = 0;  // The kernel may move us again at any moment.
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    const HomeCpu home(attempt % 2 == 0 ? 0 : count - 1, count);
+    HomeCpu(home).go_back();
+    const int cpu = ::sched_getcpu();
+    const std::unique_ptr<Engine> engine = Engine::create({.crowded = true, .home = home}).value();
+    HomeCpu(attempt % 2 == 0 ? count - 1 : 0, count).go_back();
+    Entry entry = engine->enter();
+    for (int poll = 0; poll < 100'000 && ::sched_getcpu() != cpu; ++poll) engine->pause(entry);
+    at_home += ::sched_getcpu() == cpu ? 1 : 0;
+  }
+  EXPECT_GT(at_home, 15);
+}
+
 }  // namespace
 }  // namespace weft::fabric

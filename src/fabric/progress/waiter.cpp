@@ -100,10 +100,7 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
   do {
     if (++rounds % rounds_between_breaks == 0) {
       entry.outside(cpu_relax);
-      if (rounds % rounds_between_full_steps == 0) {
-        progress_.ask_for_full_step();
-        home_.go_back();
-      }
+      if (rounds % rounds_between_full_steps == 0) progress_.ask_for_full_step();
     }
     if (spin(entry, done) || yield(entry, done)) continue;
     set(asleep, 1);
@@ -117,7 +114,7 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
   for (Instant deadline{};;) {
     for (int i = 0; i < spins_between_clock_reads; ++i) {
       if (progress_.step(entry) || done()) return true;
-      cpu_relax();
+      if (deadline != Instant{}) cpu_relax();
     }
     entry.outside(cpu_relax);
     const Instant time = now();
@@ -140,7 +137,10 @@ bool Waiter::yield(Entry& entry, Condition done) {
 }
 
 void Waiter::yield_once(Entry& entry) {
-  if (++yields_ % yields_between_full_steps == 0) progress_.ask_for_full_step();
+  if (++yields_ % yields_between_full_steps == 0) {
+    progress_.ask_for_full_step();
+    home_.go_back();
+  }
   if (always_crowded_ && yields_ % yields_between_timings != 0 && !own_yields.are_in_doubt()) {
     entry.outside(::sched_yield);
     return;
