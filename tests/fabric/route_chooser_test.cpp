@@ -30,6 +30,12 @@ class Routes : public testing::Test {
 
 TEST_F(Routes, TheFastestCarriesNearlyAll) { EXPECT_GT(send({90us, 30us, 150us})[1], 950); }
 
+TEST_F(Routes, ASharedCopyMustWinClearly) {
+  EXPECT_GT(send({45us, 50us, 150us})[1], 950);
+  send({30us, 50us, 150us});
+  EXPECT_GT(send({30us, 50us, 150us})[0], 950);
+}
+
 TEST_F(Routes, AChangeOfWinnerIsFoundOut) {
   EXPECT_GT(send({30us, 90us, 150us})[0], 950);
   send({2ms, 2ms, 150us});

@@ -15,6 +15,8 @@ constexpr std::uint32_t most_spells_between_trials = 256;
 constexpr std::uint32_t routes = 3;
 // A challenger must win clearly, or noise would keep the trials frequent.
 constexpr double margin = 0.95;
+// A shared copy leaves half of the data in the sender's cache. The program pays for that later, unseen.
+constexpr double afterwards = 1.25;
 
 }  // namespace
 
@@ -32,6 +34,7 @@ void RouteChooser::end(Instant now, std::size_t size) noexcept {
 }
 
 void RouteChooser::end_spell(double cost) noexcept {
+  if (current_ == Route::shared_copy) cost *= afterwards;
   const Route next = static_cast<Route>((static_cast<std::uint32_t>(current_) + 1) % routes);
   if (trials_left_ == 0) {
     // An interruption only ever adds time, so a slow spell raises the estimate just a little.
