@@ -41,6 +41,7 @@ Board::Board(Mapping mapping, const Comm& comm, const Team& host)
     : flags_(mapping.at<Flag>(0)),
       sheets_(mapping.data() + Offsets(host.size).sheets),
       asleep_(mapping.at<std::atomic<std::uint32_t>>(Offsets(host.size).asleep)),
+      copiers_(host.size),
       host_(host),
       comm_(comm),
       workspace_(std::make_unique_for_overwrite<std::byte[]>(

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <memory>
+#include <vector>
 
 #include "base/shared_memory.hpp"
 #include "fabric/progress/gate.hpp"
@@ -38,8 +39,8 @@ class Board : Pinned {
     return sheet_in(round_, member, used);
   }
 
-  /// For long copies to and from sheets.
-  [[nodiscard]] fabric::SharedCopier& copier() noexcept { return copier_; }
+  /// For long copies to and from a member, or with self(), to all. Some members are nearer than others.
+  [[nodiscard]] fabric::SharedCopier& copier(int member) noexcept { return copiers_[member]; }
 
   /// This process's own memory, for partial results: a block for each level of a Bracket, and one more.
   static constexpr std::size_t workspace_block = 4 * kib;
@@ -74,7 +75,7 @@ class Board : Pinned {
   std::byte* sheets_;
   std::atomic<std::uint32_t>* asleep_;  // By member.
   std::uint32_t round_ = 0;
-  fabric::SharedCopier copier_;
+  std::vector<fabric::SharedCopier> copiers_;
   Team host_;
   const Comm& comm_;
   std::unique_ptr<std::byte[]> workspace_;

@@ -91,10 +91,10 @@ void reduce_in_shares(Board& board, fabric::Entry& entry, Kernel kernel, const D
   const std::size_t own = share * board.self();
 
   for (std::size_t start = 0; start < size + round_size; start += round_size) {
-    for (std::size_t at = 0; at < round_size && start + at < size; at += share) {
-      if (at != own)
-        board.copier().put({board.next_sheet() + at, part_of(size, start + at, share)}, {in.base, size},
-                           start + at);
+    for (int member = 0; member < board.size(); ++member) {
+      if (const std::size_t at = member * share; at != own && start + at < size)
+        board.copier(member).put({board.next_sheet() + at, part_of(size, start + at, share)}, {in.base, size},
+                                 start + at);
     }
     board.meet(entry, size);
 
@@ -104,12 +104,13 @@ void reduce_in_shares(Board& board, fabric::Entry& entry, Kernel kernel, const D
       std::byte* shared = board.next_sheet() + own;
       std::byte* result = out != nullptr ? out + start + own : shared;
       Fold(board, kernel, element_size, Board::sheet_size, own).into(result, in.base + start + own, length);
-      if (result != shared) board.copier().put({shared, length}, {result, length});
+      if (result != shared) board.copier(board.self()).put({shared, length}, {result, length});
     }
     for (int member = 0; member < board.size() && start != 0 && out != nullptr; ++member) {
       const std::size_t at = start - round_size + member * share;
       if (member != board.self() && at < size) {
-        board.copier().get({out, size}, at, {board.sheet(member) + member * share, part_of(size, at, share)});
+        board.copier(member).get({out, size}, at,
+                                 {board.sheet(member) + member * share, part_of(size, at, share)});
       }
     }
   }
@@ -122,23 +123,23 @@ void broadcast(Board& board, fabric::Entry& entry, const fabric::Buffer& data, i
   const std::size_t piece = std::clamp(std::bit_floor(data.size / 4), 16 * kib, Board::sheet_size);
   for (std::size_t offset = 0; offset < data.size; offset += piece) {
     const std::size_t size = part_of(data.size, offset, piece);
-    if (board.self() == root) board.copier().put({board.next_sheet(size), size}, data, offset);
+    if (board.self() == root) board.copier(root).put({board.next_sheet(size), size}, data, offset);
     board.meet(entry, data.size);
-    if (board.self() != root) board.copier().get(data, offset, {board.sheet(root, size), size});
+    if (board.self() != root) board.copier(root).get(data, offset, {board.sheet(root, size), size});
   }
 }
 
 void all_gather(Board& board, fabric::Entry& entry, const Blocks& blocks, std::size_t longest) {
   const fabric::Buffer own = blocks[board.self()].buffer();
   for (std::size_t offset = 0; offset < longest; offset += Board::sheet_size) {
-    board.copier().put({board.next_sheet(longest), part_of(own.size, offset, Board::sheet_size)}, own,
-                       offset);
+    board.copier(board.self())
+        .put({board.next_sheet(longest), part_of(own.size, offset, Board::sheet_size)}, own, offset);
     board.meet(entry, longest);
     for (int member = 0; member < board.size(); ++member) {
       if (member == board.self()) continue;
       const fabric::Buffer block = blocks[member].buffer();
-      board.copier().get(block, offset,
-                         {board.sheet(member, longest), part_of(block.size, offset, Board::sheet_size)});
+      board.copier(member).get(
+          block, offset, {board.sheet(member, longest), part_of(block.size, offset, Board::sheet_size)});
     }
   }
 }
@@ -151,13 +152,14 @@ void all_to_all(Board& board, fabric::Entry& entry, const Blocks& send, const Bl
     const std::size_t length = part_of(size, offset, share);
     for (int member = 0; member < board.size(); ++member) {
       if (member != board.self())
-        board.copier().put({board.next_sheet(used) + member * share, length}, send[member].buffer(), offset);
+        board.copier(member).put({board.next_sheet(used) + member * share, length}, send[member].buffer(),
+                                 offset);
     }
     board.meet(entry, size);
     for (int member = 0; member < board.size(); ++member) {
       if (member == board.self()) continue;
-      board.copier().get(receive[member].buffer(), offset,
-                         {board.sheet(member, used) + board.self() * share, length});
+      board.copier(member).get(receive[member].buffer(), offset,
+                               {board.sheet(member, used) + board.self() * share, length});
     }
   }
 }
