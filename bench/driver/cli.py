@@ -37,7 +37,13 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("-r", "--rows", metavar="PATTERNS", default="*", help="the rows to run (default: all)")
     add("-l", "--libraries", metavar="PATTERNS", help="default: weft and every installed peer")
-    add("-n", "--rounds", type=_positive(int), help="default: 11, and 1 for start-32")
+    add("-n", "--rounds", type=_positive(int), help="launches of each job; default: 9, and 1 for start-32")
+    add(
+        "--passes",
+        type=_positive(int),
+        default=Method.passes,
+        help="times through the rows in a launch (%(default)s)",
+    )
     add("--batch-ms", type=_positive(float), default=Method.batch_ms, help="shortest batch (%(default)s)")
     add("--batches", type=_positive(int), default=Method.batches, help="most batches a round (%(default)s)")
     add("--patience", type=_positive(float), default=Method.patience, help="seconds a row may overrun")
@@ -88,7 +94,7 @@ def _run(options: argparse.Namespace) -> int:
         return 0
 
     results = Results([row for row in ROWS if row.name in names], libraries)
-    method = Method(options.rounds, options.batch_ms, options.batches, options.patience)
+    method = Method(options.rounds, options.passes, options.batch_ms, options.batches, options.patience)
     runner = Runner(results, method, programs, run_job)
     for number, group, library in schedule(results, method):
         _show_progress(f"round {number + 1}: {group.name} on {library.name}")

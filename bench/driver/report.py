@@ -7,8 +7,8 @@ from .results import Cell, Comparison, Results
 from .rows import Row
 
 LEGEND = (
-    "Microseconds per operation. The lead is the best peer's time over Weft's. If the cores have moved,\n"
-    "a row has the rounds at their commoner distance, and `otherwise` is the lead at the other."
+    "Microseconds per operation. The lead is the best peer's time over Weft's. A row has\n"
+    "the rounds in one state of the cores, and `otherwise` is the lowest lead in any other."
 )
 
 
@@ -24,17 +24,13 @@ def _entry(cell: Cell, time: float | None) -> str:
     return format_time(time) + ("!" if cell.problems else "")
 
 
-def _other_lead(results: Results, row: Row) -> float | None:
-    return next((results.comparison(row, other).lead() for other in results.distances(row)[1:]), None)
-
-
 def _verdict(usual: Comparison) -> list[str]:
     best, lead, target = usual.best_peer(), usual.lead(), usual.row.target
     leads = (
-        "-" if each is None else f"{each:.2f}x" for each in (lead, _other_lead(usual.results, usual.row))
+        "-" if each is None else f"{each:.2f}x" for each in (lead, usual.results.lowest_other_lead(usual.row))
     )
     standing = "" if lead is None else "behind" if lead < 1 else "ahead" if lead < target else "met"
-    cores = usual.distance.value if usual.distance else "-"
+    cores = str(usual.state or "-")
     return [best[1] if best else "-", cores, *leads, f"{target:g}x", standing]
 
 
@@ -75,8 +71,9 @@ def as_json(results: Results) -> str:
     def describe_cell(cell: Cell, time: float | None) -> dict[str, object]:
         return {
             "microseconds": time,
-            "rounds": [each.time for each in cell.rounds],
-            "core_distances": [each.readings for each in cell.rounds],
+            "rounds": cell.times,
+            "core_distances": [each.distances for each in cell.rounds],
+            "core_paces": [each.paces for each in cell.rounds],
             "problems": [problem.value for problem in cell.problems],
         }
 
@@ -89,9 +86,9 @@ def as_json(results: Results) -> str:
         return {
             "libraries": cells,
             "best_peer": best[1] if best else None,
-            "cores": usual.distance.value if usual.distance else None,
+            "cores": usual.state and str(usual.state),
             "lead": usual.lead(),
-            "lead_otherwise": _other_lead(results, row),
+            "lead_otherwise": results.lowest_other_lead(row),
             "target": row.target,
         }
 

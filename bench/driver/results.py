@@ -1,15 +1,18 @@
 """What was measured, and what follows from it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from math import sqrt
+from math import inf
 from statistics import median
 
 from .libraries import Library
+from .machine import Machine, Round, State
 from .rows import Row
 
-HOPELESS = 8  # Twice what the distance between the cores can explain.
+FEWEST_ROUNDS = 3
+HOPELESS = 8  # More than the machine's state can explain.
 
 
 class Problem(Enum):
@@ -19,24 +22,6 @@ class Problem(Enum):
     WRONG = "wrong data"
 
 
-class Distance(Enum):
-    NEAR = "near"
-    FAR = "far"
-
-
-@dataclass(frozen=True)
-class Round:
-    time: float  # Microseconds per operation.
-    readings: tuple[float, ...] = ()  # Nanoseconds for a cache line between the cores, before and after.
-
-    def distance(self, border: float | None) -> Distance | None:
-        """None if the cores moved meanwhile, or if it is not known."""
-        if border is None:
-            return None
-        seen = {Distance.NEAR if reading < border else Distance.FAR for reading in self.readings}
-        return seen.pop() if len(seen) == 1 else None
-
-
 @dataclass
 class Cell:
     """One row on one library, over all rounds."""
@@ -44,6 +29,10 @@ class Cell:
     rounds: list[Round] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     detail: str = ""
+
+    @property
+    def times(self) -> list[float]:
+        return [each.time for each in self.rounds]
 
     @property
     def is_broken(self) -> bool:
@@ -66,33 +55,39 @@ class Results:
     def cell(self, row: Row, library: Library) -> Cell:
         return self.cells[row.name, library.name]
 
-    def border(self) -> float | None:
-        """The reading that parts near cores from far ones. None if they have kept their distance."""
-        rounds = (each for cell in self.cells.values() for each in cell.rounds)
-        readings = sorted(reading for each in rounds for reading in each.readings)
-        if not readings:
-            return None
-        outliers = len(readings) // 50
-        low, high = readings[outliers], readings[-1 - outliers]
-        return sqrt(low * high) if high > 2 * low else None
+    def comparisons(self, row: Row) -> list["Comparison"]:
+        """One for each state of the machine. The first is the state that the rivals have most in common."""
+        machine = Machine([each for cell in self.cells.values() for each in cell.rounds])
+        times: dict[State | None, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for library in self.libraries:
+            for each in self.cell(row, library).rounds:
+                if state := machine.state_in(each):
+                    times[state][library.name].append(each.time)
+        if not times:
+            return [
+                Comparison(
+                    self, row, None, {each.name: self.cell(row, each).times for each in self.libraries}
+                )
+            ]
+        rivals = [each.name for each in self.libraries if not self.is_out_of_the_race(row, each)]
+        ranked = sorted(
+            times, key=lambda state: sorted(len(times[state][name]) for name in rivals), reverse=True
+        )
+        return [Comparison(self, row, state, times[state]) for state in ranked]
 
-    def distances(self, row: Row) -> list[Distance]:
-        """Those at which the row was measured, the commoner first."""
-        border = self.border()
-        rounds = (each for library in self.libraries for each in self.cell(row, library).rounds)
-        counts = Counter(filter(None, (each.distance(border) for each in rounds)))
-        return [distance for distance, _ in counts.most_common()]
+    def comparison(self, row: Row) -> "Comparison":
+        return self.comparisons(row)[0]
 
-    def comparison(self, row: Row, distance: Distance | None = None) -> "Comparison":
-        """At the row's usual distance, unless another is given."""
-        return Comparison(self, row, distance or next(iter(self.distances(row)), None), self.border())
+    def lowest_other_lead(self, row: Row) -> float | None:
+        """In the other states, where Weft and its best peer have enough rounds to tell."""
+        leads = (other.lead() for other in self.comparisons(row)[1:] if other.is_sound())
+        return min(filter(None, leads), default=None)
 
     def is_out_of_the_race(self, row: Row, library: Library) -> bool:
         """More rounds of a peer that is so far behind would only take time."""
-        rounds, best = self.cell(row, library).rounds, self.comparison(row).best_peer()
-        if not (library.is_peer and rounds and best):
-            return False
-        return min(each.time for each in rounds) > HOPELESS * best[0]
+        peers = (self.cell(row, peer) for peer in self.libraries if peer.is_peer)
+        best = min((median(cell.times) for cell in peers if cell.rounds), default=inf)
+        return library.is_peer and min(self.cell(row, library).times, default=0) > HOPELESS * best
 
     def weft_is_broken(self) -> bool:
         ours = [library for library in self.libraries if not library.is_peer]
@@ -101,21 +96,17 @@ class Results:
 
 @dataclass(frozen=True)
 class Comparison:
-    """One row's rounds at one distance between the cores."""
+    """One row's rounds in one state of the machine."""
 
     results: Results
     row: Row
-    distance: Distance | None
-    border: float | None
-
-    def _times(self, library: Library) -> list[float]:
-        rounds = self.results.cell(self.row, library).rounds
-        return [each.time for each in rounds if each.distance(self.border) == self.distance]
+    state: State | None
+    times: Mapping[str, list[float]]  # By library.
 
     def time(self, library: Library) -> float | None:
-        """A library with no round at this distance stands with all its rounds."""
+        """A library with no round in this state stands with all its rounds."""
         cell = self.results.cell(self.row, library)
-        times = self._times(library) or [each.time for each in cell.rounds]
+        times = self.times.get(library.name) or cell.times
         return median(times) if times and Problem.WRONG not in cell.problems else None
 
     def best_peer(self) -> tuple[float, str] | None:
@@ -125,8 +116,17 @@ class Comparison:
 
     def lead(self) -> float | None:
         """The best peer's time over that of the first Weft, which must have finished every round."""
-        ours = next((library for library in self.results.libraries if not library.is_peer), None)
-        if ours is None or self.results.cell(self.row, ours).problems or not self._times(ours):
+        ours, best = self._ours(), self.best_peer()
+        if not (ours and best and self.times.get(ours.name)) or self.results.cell(self.row, ours).problems:
             return None
-        best, time = self.best_peer(), self.time(ours)
-        return best[0] / time if best and time else None
+        time = self.time(ours)
+        return best[0] / time if time else None
+
+    def is_sound(self) -> bool:
+        ours, best = self._ours(), self.best_peer()
+        if not (ours and best):
+            return False
+        return all(len(self.times.get(name, [])) >= FEWEST_ROUNDS for name in (ours.name, best[1]))
+
+    def _ours(self) -> Library | None:
+        return next((library for library in self.results.libraries if not library.is_peer), None)

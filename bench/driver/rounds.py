@@ -6,11 +6,13 @@ from pathlib import Path
 from statistics import median
 
 from .libraries import Library
-from .results import Problem, Results, Round
+from .machine import Round
+from .results import Problem, Results
 from .rows import BenchError, Group, Row
 from .sandbox import Job, Transcript
 
 START_LIMIT = 30.0
+LAUNCH_TIME = 150_000  # Microseconds of launches that make a round.
 LONGEST_DISTANCE = 1000  # Nanoseconds. A longer reading has timed the scheduler.
 WORDS = {"unsupported": Problem.UNSUPPORTED, "wrong": Problem.WRONG}
 
@@ -18,8 +20,9 @@ WORDS = {"unsupported": Problem.UNSUPPORTED, "wrong": Problem.WRONG}
 @dataclass(frozen=True)
 class Method:
     rounds: int | None = None  # None leaves it to each group.
-    batch_ms: float = 5
-    batches: int = 7
+    passes: int = 5  # How often a job goes through its rows, since the machine's state outlasts one row.
+    batch_ms: float = 3
+    batches: int = 3
     patience: float = 4  # Seconds that a row may take beyond its batches.
 
     @property
@@ -29,7 +32,8 @@ class Method:
 
 def _parse_round(outcome: str) -> Round:
     time, *readings = map(float, outcome.split())
-    return Round(time, tuple(reading for reading in readings if 0 < reading < LONGEST_DISTANCE))
+    distances = (reading for reading in readings[0::2] if 0 < reading < LONGEST_DISTANCE)
+    return Round(time, tuple(distances), tuple(filter(None, readings[1::2])))
 
 
 def schedule(results: Results, method: Method) -> Iterator[tuple[int, Group, Library]]:
@@ -56,34 +60,36 @@ class Runner:
         if rows and group.times_launch:
             self._time_launches(rows[0], library)
         elif rows:
-            self._time_rows(rows, library)
+            # A slow peer is found out in its first round, so that one is short.
+            is_first = not any(self.results.cell(row, library).rounds for row in rows)
+            self._time_rows(rows * (1 if is_first else self.method.passes), library)
 
     def _time_rows(self, rows: list[Row], library: Library) -> None:
         """A row that crashes or hangs costs only itself: a new job takes up the rest."""
         while rows:
             arguments = [str(self.method.batch_ms), str(self.method.batches), *(row.pattern for row in rows)]
             transcript = self._launch(rows[0].group, library, arguments)
-            outcomes = dict(report.split(" ", 1) for report in transcript.reports("row"))
-            for row in rows:
+            outcomes = [report.split(" ", 1)[1] for report in transcript.reports("row")]
+            for row, outcome in zip(rows, outcomes, strict=False):
                 cell = self.results.cell(row, library)
-                if (outcome := outcomes.get(row.pattern)) in WORDS:
+                if outcome in WORDS:
                     cell.problems.append(WORDS[outcome])
-                elif outcome is not None:
+                else:
                     cell.rounds.append(_parse_round(outcome))
             if transcript.reports("ended") and len(outcomes) == len(rows):
                 return
 
             # A job that never started fails every row. One that failed in its ending fails the last.
-            unfinished = [row for row in rows if row.pattern not in outcomes] or rows[-1:]
-            culprits = unfinished[:1] if transcript.reports("library") else unfinished
+            unfinished = rows[len(outcomes) :] or rows[-1:]
+            culprits = set(unfinished[:1] if transcript.reports("library") else unfinished)
             for row in culprits:
                 self._blame(row, library, transcript)
-            rows = unfinished[len(culprits) :]
+            rows = [row for row in unfinished if row not in culprits]
 
     def _time_launches(self, row: Row, library: Library) -> None:
         """A batch is one launch."""
         times: list[float] = []
-        while len(times) < self.method.batches and sum(times) < self.method.row_seconds * 1e6:
+        while len(times) < self.method.batches and sum(times) < LAUNCH_TIME:
             transcript = self._launch(row.group, library, [])
             if not (transcript.reports("library") and transcript.reports("ended")):
                 self._blame(row, library, transcript)

@@ -11,7 +11,7 @@ class Group:
 
     name: str
     ranks: int = 2
-    rounds: int = 11
+    rounds: int = 9
     tcp: bool = False
     crowded: bool = False  # More threads than the two cores that the job is held to.
     yielding: bool = False  # The peers get their settings for a crowd.

@@ -4,7 +4,7 @@
 //   mpi_bench BATCH_MS BATCHES ROW...   also times the rows
 //
 // Rank 0 prints "library VERSION", and then for each row "row NAME unsupported|wrong", or
-// "row NAME MICROSECONDS BEFORE AFTER". The last two are the cores' distance, in nanoseconds.
+// "row NAME MICROSECONDS DISTANCE PACE DISTANCE PACE", with the gauge's readings before and after.
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,7 @@
 #include <string_view>
 #include <vector>
 
-#include "distance.hpp"
+#include "gauge.hpp"
 #include "measure.hpp"
 
 namespace bench {
@@ -92,20 +92,23 @@ std::string library_version() {
   return text.substr(0, std::min(text.find('\0'), text.find_first_of(",\n")));
 }
 
-std::string outcome_of(const Definition& definition, const Method& method, DistanceGauge& gauge) {
+std::string outcome_of(const Definition& definition, const Method& method, Gauge& gauge) {
   int size = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   const MaybeRow row = size == 2 || definition.any_rank_count ? definition.make() : nullptr;
   if (row == nullptr) return "unsupported";
-  const double before = gauge.read();
+  const Reading before = gauge.read();
   const std::optional<double> seconds = measure(*row, method);
-  const double after = gauge.read();
+  const Reading after = gauge.read();
   if (!seconds) return "wrong";
-  return std::to_string(*seconds * 1e6) + ' ' + std::to_string(before) + ' ' + std::to_string(after);
+  std::string outcome = std::to_string(*seconds * 1e6);
+  for (const double figure : {before.distance, before.pace, after.distance, after.pace})
+    (outcome += ' ') += std::to_string(figure);
+  return outcome;
 }
 
 void time_rows(const Plan& plan) {
-  DistanceGauge gauge;
+  Gauge gauge;
   for (const Definition& row : plan.rows) {
     report("row " + std::string(row.name) + ' ' + outcome_of(row, plan.method, gauge));
   }

@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from driver.libraries import known_libraries
+from driver.machine import Round
 from driver.report import as_json, as_markdown, as_text, format_time
-from driver.results import Cell, Distance, Problem, Results, Round
+from driver.results import Cell, Problem, Results
 from driver.rounds import Method, Runner, schedule
 from driver.rows import ROWS, BenchError, select
 from driver.sandbox import Transcript
@@ -47,7 +48,7 @@ class Schedule(unittest.TestCase):
     def test_libraries_alternate_and_take_turns_at_going_first(self):
         turns = self.turns(Method())
         self.assertEqual(turns[:4], ["shm weft", "shm mpich", "start-32 weft", "start-32 mpich"])
-        self.assertEqual(turns[4:], ["shm mpich", "shm weft", "shm weft", "shm mpich"] * 5)
+        self.assertEqual(turns[4:], ["shm mpich", "shm weft", "shm weft", "shm mpich"] * 4)
 
     def test_a_given_number_of_rounds_holds_for_every_group(self):
         self.assertEqual(self.turns(Method(rounds=3)).count("start-32 weft"), 3)
@@ -69,7 +70,7 @@ class Rounds(unittest.TestCase):
             runner.run_round(rows[0].group, library)
         self.assertEqual(answers, [])
         self.cells = [results.cell(row, library) for row in rows]
-        return [[each.time for each in cell.rounds] + cell.problems for cell in self.cells]
+        return [cell.times + cell.problems for cell in self.cells]
 
     def test_one_job_runs_all_rows_of_a_group(self):
         lines = [
@@ -83,15 +84,29 @@ class Rounds(unittest.TestCase):
         self.assertEqual(self.play(Transcript(lines)), [[0.5], [Problem.WRONG], [Problem.UNSUPPORTED]])
 
     def test_a_round_keeps_the_distances_that_could_be_read(self):
-        lines = ["library M", "row lat-8 1 40 45", "row rate-8 2 0 50", "row put-8 3 60 5000", "ended 1"]
+        lines = [
+            "library M",
+            "row lat-8 1 40 7 45 8",
+            "row rate-8 2 0 0 50 7",
+            "row put-8 3 60 7 5000 7",
+            "ended 1",
+        ]
         self.play(Transcript(lines))
-        self.assertEqual([cell.rounds[0].readings for cell in self.cells], [(40, 45), (50,), (60,)])
+        rounds = [Round(1, (40, 45), (7, 8)), Round(2, (50,), (7,)), Round(3, (60,), (7, 7))]
+        self.assertEqual([cell.rounds[0] for cell in self.cells], rounds)
+
+    def test_later_jobs_pass_through_the_rows_several_times_and_drop_one_that_hangs(self):
+        first = Transcript(["library M", "row lat-8 1", "row rate-8 2", "ended 1"])
+        hung = Transcript(["library M", "row lat-8 3"], timed_out=True)
+        rest = Transcript(["library M", *["row lat-8 4"] * 4, "ended 1"])
+        outcomes = self.play(first, hung, rest, rows=[LAT, RATE], rounds=2)
+        self.assertEqual(outcomes, [[1, 3, 4, 4, 4, 4], [2, Problem.TIMED_OUT]])
 
     def test_a_hang_costs_only_its_own_row(self):
         hung = Transcript(["library M", "row lat-8 1"], timed_out=True)
         rest = Transcript(["library M", "row put-8 3", "ended 1"])
         self.assertEqual(self.play(hung, rest), [[1], [Problem.TIMED_OUT], [3]])
-        self.assertEqual(self.jobs[1].command[-2:], ["7", "put-8"])
+        self.assertEqual(self.jobs[1].command[-2:], ["3", "put-8"])
 
     def test_a_job_that_cannot_start_is_tried_twice(self):
         dead = Transcript(["no such device"])
@@ -103,8 +118,8 @@ class Rounds(unittest.TestCase):
         )
 
     def test_launches_repeat_until_the_row_has_had_its_time(self):
-        launches = [Transcript(["library M", f"ended {time}"]) for time in (9000, 20000, 12000)]
-        self.assertEqual(self.play(*launches, rows=[ROW["start-2"]]), [[12000]])
+        launches = [Transcript(["library M", f"ended {time}"]) for time in (40000, 90000, 50000)]
+        self.assertEqual(self.play(*launches, rows=[ROW["start-2"]]), [[50000]])
 
     def test_a_launch_that_ran_nothing_has_no_time(self):
         self.assertEqual(self.play(Transcript(["ended 5"]), rows=[ROW["start-2"]]), [[Problem.FAILED]])
@@ -149,32 +164,39 @@ class Leads(unittest.TestCase):
         self.assertTrue(results.weft_is_broken())
 
 
-def moving(near=(), far=(), between=()):
-    readings = {(40, 50): near, (200, 180): far, (40, 200): between}
-    return Cell([Round(time, pair) for pair, times in readings.items() for time in times])
+def moving(near=(), far=(), shared=(), changing=()):
+    rounds = [Round(time, (40, 70), (7, 7.5)) for time in near]
+    rounds += [Round(time, (200, 180), (7, 7)) for time in far]
+    rounds += [Round(time, (30, 30), (14, 13)) for time in shared]
+    rounds += [Round(time, *pair) for time in changing for pair in (((40, 200), (7, 7)), ((40, 40), (7, 14)))]
+    return Cell(rounds)
 
 
-class MovingCores(unittest.TestCase):
-    results = results_of(moving([1], [4, 4], [0.1]), moving([2, 2, 2], [3]), moving([3, 3], [9]))
+class MachineStates(unittest.TestCase):
+    results = results_of(
+        moving([1] * 4, [4] * 3, [9], changing=[0.1] * 9),
+        moving([2] * 4, [3] * 3, [1]),
+        moving([3] * 4, [9], [2]),
+    )
 
-    def test_only_rounds_at_one_distance_are_compared(self):
-        self.assertEqual(self.results.distances(LAT), [Distance.NEAR, Distance.FAR])
-        self.assertEqual(self.results.comparison(LAT).lead(), 2)
-        self.assertEqual(self.results.comparison(LAT, Distance.FAR).lead(), 0.75)
+    def test_only_rounds_in_one_state_are_compared(self):
+        leads = {str(each.state): each.lead() for each in self.results.comparisons(LAT)}
+        self.assertEqual(leads, {"near": 2, "far": 0.75, "near,shared": 1 / 9})
 
-    def test_the_table_shows_the_lead_at_both_distances(self):
+    def test_the_table_also_shows_the_lowest_lead_that_has_enough_rounds(self):
         self.assertRegex(as_text(self.results), r"1.00 +2.00 +3.00 +mpich +near +2.00x +0.75x")
 
-    def test_a_peer_that_was_never_at_this_distance_still_competes(self):
-        results = results_of(moving([1], [4]), moving([2]), moving([3], [9]))
-        self.assertEqual(results.comparison(LAT, Distance.FAR).best_peer(), (2, "mpich"))
+    def test_the_state_is_one_that_every_rival_has_had(self):
+        results = results_of(moving([1] * 9, [4]), moving([2] * 9, [5]), moving(far=[9]))
+        self.assertEqual(str(results.comparison(LAT).state), "far")
 
-    def test_weft_has_no_lead_at_a_distance_that_it_never_had(self):
+    def test_a_peer_that_never_had_a_state_still_competes(self):
+        results = results_of(moving([1]), moving(far=[2]), moving([3]))
+        self.assertEqual(results.comparison(LAT).best_peer(), (2, "mpich"))
+
+    def test_weft_has_no_lead_in_a_state_that_it_never_had(self):
         results = results_of(moving([1]), moving([2], [8]), moving([3], [9]))
-        self.assertIsNone(results.comparison(LAT, Distance.FAR).lead())
-
-    def test_cores_that_keep_their_distance_are_not_told_apart(self):
-        self.assertEqual(results_of(moving([1]), moving([2]), moving([3])).distances(LAT), [])
+        self.assertEqual([each.lead() for each in results.comparisons(LAT)], [2, None])
 
     def test_only_a_peer_far_behind_another_gets_no_more_rounds(self):
         results = results_of(cell_of([900]), cell_of([100, 90]), cell_of([10]))

@@ -1,4 +1,4 @@
-#include "distance.hpp"
+#include "gauge.hpp"
 
 #include <fcntl.h>
 #include <mpi.h>
@@ -16,9 +16,8 @@
 namespace bench {
 namespace {
 
-constexpr int bursts = 16;
+constexpr int bursts = 8;
 constexpr int round_trips = 32;
-constexpr useconds_t nap_microseconds = 200;
 
 int own_rank() {
   int rank = 0;
@@ -45,10 +44,33 @@ void spin_until(auto condition) {
   }
 }
 
+double fastest_of_bursts(auto burst) {
+  double fastest = std::numeric_limits<double>::infinity();
+  for (int i = 0; i < bursts; ++i) {
+    const auto start = std::chrono::steady_clock::now();
+    burst();
+    const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
+    fastest = std::min(fastest, taken.count());
+  }
+  return fastest;
+}
+
+/// Independent additions fill all of a core's units, so they slow down if its other thread is in use.
+[[gnu::noinline, gnu::aligned(64)]] void keep_the_core_busy() {
+  std::array<std::uint64_t, 8> sums{};
+  for (std::uint64_t step = 0; step < 4096; ++step) {
+#pragma GCC unroll 8
+    for (std::uint64_t& sum : sums) {
+      sum += step;
+      asm volatile("" : "+r"(sum));
+    }
+  }
+}
+
 }  // namespace
 
-DistanceGauge::DistanceGauge() {
-  std::array name = std::to_array("distance-XXXXXX");
+Gauge::Gauge() {
+  std::array name = std::to_array("gauge-XXXXXX");
   int file = -1;
   if (own_rank() == 0) file = mkstemp(name.data());
   MPI_Bcast(name.data(), name.size(), MPI_CHAR, 0, MPI_COMM_WORLD);
@@ -64,44 +86,42 @@ DistanceGauge::DistanceGauge() {
   if (all_have_it != 0) court_ = static_cast<Court*>(page);
 }
 
-DistanceGauge::~DistanceGauge() {
+Gauge::~Gauge() {
   if (court_ != nullptr) munmap(court_, sizeof(Court));
 }
 
-double DistanceGauge::read() {
+Reading Gauge::read() {
   const int partner = choose_partner();
-  if (court_ == nullptr || partner == 0) return 0;
+  if (court_ == nullptr || partner == 0) return {};
   ++readings_;
   if (own_rank() == 0) return serve();
   if (own_rank() == partner) answer();
-  while (!is_over()) usleep(nap_microseconds);  // Inside MPI, a bystander might spin.
-  return 0;
+  while (!is_over()) sched_yield();  // Inside MPI, a bystander might keep a core from the players.
+  return {};
 }
 
-double DistanceGauge::serve() {
-  using Clock = std::chrono::steady_clock;
-  double fastest = std::numeric_limits<double>::infinity();
+Reading Gauge::serve() {
+  const double pace = fastest_of_bursts(keep_the_core_busy);
   std::int64_t ball = court_->ball.load();
-  for (int burst = 0; burst < bursts; ++burst) {
-    const auto start = Clock::now();
+  const double rally = fastest_of_bursts([&] {
     for (int trip = 0; trip < round_trips; ++trip) {
       court_->ball.store(ball + 1, std::memory_order_release);
       ball += 2;
       spin_until([&] { return court_->ball.load() == ball; });
     }
-    fastest = std::min(fastest, std::chrono::duration<double, std::nano>(Clock::now() - start).count());
-  }
+  });
+  const Reading reading{rally / (2 * round_trips), std::max(pace, court_->partners_pace.load())};
   court_->readings.store(readings_);
-  return fastest / (2 * round_trips);
+  return reading;
 }
 
-void DistanceGauge::answer() {
+void Gauge::answer() {
+  court_->partners_pace.store(fastest_of_bursts(keep_the_core_busy));
   for (int trip = 0; trip < bursts * round_trips; ++trip) {
     std::int64_t ball = 0;
     spin_until([&] { return (ball = court_->ball.load()) % 2 == 1; });
     court_->ball.store(ball + 1, std::memory_order_release);
   }
-  spin_until([&] { return is_over(); });
 }
 
 }  // namespace bench
