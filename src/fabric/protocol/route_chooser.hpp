@@ -26,12 +26,12 @@ class RouteChooser {
  private:
   void end_spell(double cost) noexcept;
 
-  Route current_ = Route::shared_copy;
-  Route best_ = Route::shared_copy;
+  Route current_ = Route::frames;
+  Route best_ = Route::frames;
   double best_cost_ = 0;  // Nanoseconds a byte.
   std::uint32_t trials_left_ = 0;
   std::uint32_t spells_between_trials_ = 1;
-  std::uint32_t spells_until_trials_ = 1;
+  std::uint32_t spells_until_trials_ = 3;  // The first ones pay for page faults.
 
   // The present spell. Only the time with a message under way counts.
   std::size_t under_way_ = 0;
