@@ -26,12 +26,13 @@ class RouteChooser {
  private:
   void end_spell(double cost) noexcept;
 
-  Route current_ = Route::frames;
+  // The first spell pays for page faults, so it cannot win. A trial is cold too, which favours the best.
+  Route current_ = Route::shared_copy;
   Route best_ = Route::frames;
   double best_cost_ = 0;  // Nanoseconds a byte.
-  std::uint32_t trials_left_ = 0;
-  std::uint32_t spells_between_trials_ = 1;
-  std::uint32_t spells_until_trials_ = 3;  // The first ones pay for page faults.
+  std::uint32_t trials_left_ = 1;
+  std::uint32_t spells_between_trials_ = 3;
+  std::uint32_t spells_until_trials_ = 0;
 
   // The present spell. Only the time with a message under way counts.
   std::size_t under_way_ = 0;
