@@ -51,6 +51,14 @@ netpipe() {
 }
 
 conformance() { cases conformance "$1" "$build/tests/link/link_test" '*verbs_*'; }
+# The connection manager and TCP then often choose the same port.
+with_few_ports() {
+  local range=/proc/sys/net/ipv4/ip_local_port_range usual
+  usual=$(<$range)
+  echo 40000 40399 >$range
+  cases "few ports" "$1" "$build/tests/link/link_test" '*ManyPeers*verbs_*'
+  echo "$usual" >$range
+}
 under_sanitizer() { cases "$1" "$2" "$sanitized/tests/link/verbs/verbs_test" "$3"; }
 
 if [[ $set == short ]]; then
@@ -75,6 +83,8 @@ else
     netpipe "netpipe with ulimit -l 256" "$devices" 2 prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock
   done
 fi
+
+with_few_ports siw0_to_siw1
 
 echo "$passed passed, ${#failed[@]} failed"
 ((passed > 0 && ${#failed[@]} == 0))

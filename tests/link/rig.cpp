@@ -92,7 +92,9 @@ Station& Rig::add(const Key& key, std::uint32_t credit) {
   station.id = make_random<EngineId>();
   const Context context{station, station.poller, station.id, key, credit};
   if (kind_.starts_with("verbs")) {
-    station.link = verbs::make_link_of_kind(kind_, stations_.size() - 1, context, verbs_options).value();
+    auto made = verbs::make_link_of_kind(kind_, stations_.size() - 1, context, verbs_options);
+    if (!made) throw std::runtime_error(made.error().message);
+    station.link = std::move(*made);
     return station;
   }
   const Capabilities everything{.max_frame = 5000,

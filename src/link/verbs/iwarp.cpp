@@ -9,6 +9,8 @@ namespace weft::link::verbs {
 namespace {
 
 constexpr int milliseconds_to_resolve = 5000;
+// The connection manager picks a free port by its own books, and the card may then find that TCP has it.
+constexpr int most_ports_tried = 64;
 
 sockaddr* as_any(sockaddr_in6& address) noexcept { return reinterpret_cast<sockaddr*>(&address); }
 
@@ -55,12 +57,15 @@ Result<> IwarpManager::listen() {
   channel_ = own(calls_.create_event_channel(), calls_.destroy_event_channel);
   if (!channel_) return fail_call("opening the RDMA connection manager");
   make_non_blocking(channel_->fd);
-  Result<Owned<rdma_cm_id>> id = make_id(nullptr);
-  if (!id) return Failure(id.error());
-  listener_ = std::move(*id);
   address_ = *address;
-  if (calls_.bind(listener_.get(), as_any(address_)) != 0 || calls_.listen(listener_.get(), SOMAXCONN) != 0)
-    return fail_call("listening on " + port);
+  for (int tried = 1;; ++tried) {
+    Result<Owned<rdma_cm_id>> id = make_id(nullptr);
+    if (!id) return Failure(id.error());
+    listener_ = std::move(*id);
+    if (calls_.bind(listener_.get(), as_any(address_)) == 0 && calls_.listen(listener_.get(), SOMAXCONN) == 0)
+      break;
+    if (errno != EADDRINUSE || tried == most_ports_tried) return fail_call("listening on " + port);
+  }
   address_.sin6_port = listener_->route.addr.src_sin6.sin6_port;  // Both families have it in this place.
   return poller_.watch(channel_->fd, *this);
 }
@@ -118,16 +123,22 @@ rdma_conn_param IwarpManager::Junction::parameters() const noexcept {
 }
 
 Result<> IwarpManager::Junction::call(const Invitation& theirs) {
+  if (theirs.listener.sin6_family != manager_.address_.sin6_family)
+    return fail(Errc::unreachable, "the two ports have different versions of IP");
+  their_token_ = theirs.token;
+  their_listener_ = theirs.listener;
+  return call_from_new_port();
+}
+
+Result<> IwarpManager::Junction::call_from_new_port() {
   Result<Owned<rdma_cm_id>> id = manager_.make_id(this);
   if (!id) return Failure(id.error());
   id_ = std::move(*id);
-  their_token_ = theirs.token;
+  ++ports_tried_;
   sockaddr_in6 from = manager_.address_;
-  sockaddr_in6 to = theirs.listener;
   from.sin6_port = 0;
-  if (to.sin6_family != from.sin6_family)
-    return fail(Errc::unreachable, "the two ports have different versions of IP");
-  if (manager_.calls_.resolve_address(id_.get(), as_any(from), as_any(to), milliseconds_to_resolve) == 0)
+  if (manager_.calls_.resolve_address(id_.get(), as_any(from), as_any(their_listener_),
+                                      milliseconds_to_resolve) == 0)
     return {};
   return fail_call("resolving the peer's address");
 }
@@ -148,7 +159,10 @@ Result<> IwarpManager::Junction::advance(rdma_cm_event_type event, int status) {
       return calls.resolve_route(id_.get(), milliseconds_to_resolve) == 0 ? Result<>()
                                                                           : fail_call("finding a route");
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
-      return calls.connect(id_.get(), &wanted) == 0 ? Result<>() : fail_call("calling the peer's port");
+      if (calls.connect(id_.get(), &wanted) == 0) return {};
+      if ((errno == EADDRINUSE || errno == EADDRNOTAVAIL) && ports_tried_ < most_ports_tried)
+        return call_from_new_port();
+      return fail_call("calling the peer's port");
     case RDMA_CM_EVENT_ESTABLISHED:
       if (their_token_) host_.on_joined();
       return {};

@@ -39,6 +39,7 @@ class IwarpManager final : Watcher, Pinned {
     friend IwarpManager;
 
     [[nodiscard]] rdma_conn_param parameters() const noexcept;
+    Result<> call_from_new_port();
     Result<> accept(Owned<rdma_cm_id> caller);
     Result<> advance(rdma_cm_event_type event, int status);
 
@@ -48,6 +49,8 @@ class IwarpManager final : Watcher, Pinned {
     std::uint8_t read_depth_;
     std::uint64_t token_ = make_random<std::uint64_t>();
     std::optional<std::uint64_t> their_token_;
+    sockaddr_in6 their_listener_{};
+    int ports_tried_ = 0;
     Owned<rdma_cm_id> id_;
   };
 

@@ -163,8 +163,8 @@ TEST_P(AtEveryStep, ACallToTheDeviceMayFail) {
         ASSERT_EQ(failures.size(), 1) << "only a connection that is not made yet may be lost";
         EXPECT_THAT(failures[0].message, testing::HasSubstr("Input/output error"));
       }
-    } catch (const tl::bad_expected_access<Error>& refusal) {
-      EXPECT_THAT(refusal.error().message, testing::HasSubstr("Input/output error"));
+    } catch (const std::runtime_error& refusal) {
+      EXPECT_THAT(refusal.what(), testing::HasSubstr("Input/output error"));
     }
     ASSERT_EQ(cards.objects, 0);
   }
@@ -228,8 +228,16 @@ TEST_P(AnotherProcess, MayExitAtEveryStep) {
   for (const Side& side : station.sides) EXPECT_TRUE(errand.is_right(side));
 }
 
+// Each makes over 400 plays. Which side dials matters.
+std::vector<std::string> many_kinds() {
+  std::vector<std::string> kinds = fake_kinds;
+  kinds.insert(kinds.end(),
+               {"verbs_e810_to_e810", "verbs_e810_to_mlx5", "verbs_tiny_to_mlx5", "verbs_iwarp_to_iwarp"});
+  return kinds;
+}
+
 INSTANTIATE_TEST_SUITE_P(, Rounds, testing::ValuesIn(kinds_or(fake_kinds)), by_kind);
-INSTANTIATE_TEST_SUITE_P(, AtEveryStep, testing::ValuesIn(fake_kinds), by_kind);
+INSTANTIATE_TEST_SUITE_P(, AtEveryStep, testing::ValuesIn(many_kinds()), by_kind);
 INSTANTIATE_TEST_SUITE_P(, AnotherProcess, testing::ValuesIn(kinds_or(fake_kinds)), by_kind);
 
 }  // namespace

@@ -120,6 +120,19 @@ TEST_F(Fitting, IwarpTakesTheTrafficClassToo) {
   EXPECT_EQ(cards.last_type_of_service, 40);
 }
 
+TEST_F(Fitting, IwarpPassesOverPortsThatTcpIsUsing) {
+  Rig rig("verbs_iwarp_to_iwarp");
+  cards.ports_in_use = 10;
+  Station& here = rig.add();
+  Station& there = rig.add();
+  cards.ports_in_use = 10;
+  rig.connect(here, there);
+  EXPECT_EQ(cards.ports_in_use, 0);
+
+  cards.ports_in_use = 1000;
+  EXPECT_THAT(details_with({"iwarp_iwarp"}), HasSubstr("Address already in use"));
+}
+
 TEST(Limits, ThatAnOlderPeerLacksTakeSafeValuesAndNonsenseIsRefused) {
   const auto decode = [](const auto& record) {
     const Blob sized = WireWriter().put_sized(bytes_of(record)).take();

@@ -46,6 +46,7 @@ struct Controls {
   std::array<std::uint16_t, 3> partitions{0xffff, 0, 0x8005};
   bool refuses_receives = false;    ///< On a pair's own queue.
   bool loses_writes = false;        ///< Each breaks its pair.
+  int ports_in_use = 0;             ///< So many of the next iWARP listens and calls find their port taken.
   std::size_t room_for_pair = 0;    ///< Making one needs this much of `lockable` to be free.
   int routed_gid = 4;               ///< Of a RoCE card's entries, only this one gets through.
   std::uint32_t switch_mtu = 4096;  ///< Larger packets vanish. iWARP repeats them for ever, unless it is 0.

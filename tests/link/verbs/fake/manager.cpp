@@ -123,8 +123,16 @@ int bind(rdma_cm_id* id, sockaddr* /*address*/) {
   return call_fails() ? -1 : 0;
 }
 
+bool finds_port_taken() {
+  if (controls().ports_in_use == 0) return false;
+  --controls().ports_in_use;
+  errno = EADDRINUSE;
+  return true;
+}
+
 int listen(rdma_cm_id* id, int /*backlog*/) {
   const Lock lock;
+  if (finds_port_taken()) return -1;
   shared(id).is_listening = true;
   return call_fails() ? -1 : 0;
 }
@@ -154,7 +162,7 @@ bool takes(const rdma_conn_param& wanted) {
 
 int connect(rdma_cm_id* handle, rdma_conn_param* wanted) {
   const Lock lock;
-  if (!takes(*wanted)) return -1;
+  if (!takes(*wanted) || finds_port_taken()) return -1;
   Id& id = shared(handle);
   const Id& listener = tables().ids.at(handle->route.addr.dst_sin.sin_port);
   if (!listener.is_used || !listener.is_listening || controls().switch_mtu == 0) {
