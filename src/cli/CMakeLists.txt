@@ -1,6 +1,6 @@
 weft_library(cli
-  SOURCES commands.cpp compile.cpp exec.cpp info.cpp other_command.cpp placement_options.cpp run.cpp run_options.cpp
-          bench/bench.cpp bench/reach.cpp bench/results.cpp bench/traffic.cpp
+  SOURCES commands.cpp compile.cpp exec.cpp info.cpp other_command.cpp peers.cpp placement_options.cpp run.cpp
+          run_options.cpp bench/bench.cpp bench/reach.cpp bench/results.cpp bench/traffic.cpp
           doctor/doctor.cpp doctor/host_checks.cpp doctor/network_checks.cpp
   USES weft_launch weft_joining)
 target_link_libraries(weft_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -18,6 +18,7 @@ enum class Language : std::uint8_t { c, cxx, fortran };
 [[nodiscard]] int doctor(Arguments arguments);
 [[nodiscard]] int compile(Language language, Arguments arguments);
 [[nodiscard]] int info(bool as_json);
+[[nodiscard]] int show_peers();
 [[nodiscard]] int show_version();
 
 /// Everything that `weft` does but `run`, `exec` and `doctor`, whose arguments follow other rules.

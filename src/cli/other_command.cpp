@@ -18,9 +18,12 @@ int other_command(Arguments arguments) {
   weft.add_subcommand("doctor", "Check hosts for what breaks jobs, and say what to do");
 
   bool info_as_json = false;
+  bool info_on_peers = false;
   CLI::App& info_command =
       *weft.add_subcommand("info", "Show the links, their capabilities and every setting");
-  info_command.add_flag("--json", info_as_json, "Write JSON");
+  CLI::Option* peers = info_command.add_flag("--peers", info_on_peers,
+                                             "As a job: show the link from rank 0 to each rank, and why");
+  info_command.add_flag("--json", info_as_json, "Write JSON")->excludes(peers);
 
   BenchOptions bench_options;
   CLI::App& bench_command =
@@ -50,7 +53,7 @@ int other_command(Arguments arguments) {
     return report({Errc::invalid, error.what() + std::string(" (see `weft --help`)")});
   }
 
-  if (info_command.parsed()) return info(info_as_json);
+  if (info_command.parsed()) return info_on_peers ? show_peers() : info(info_as_json);
   if (bench_command.parsed()) return bench(bench_options, arguments);
   return weft.exit(CLI::CallForHelp());
 }

@@ -28,6 +28,18 @@ TEST(Weft, TellsItsVersionAndItsCommands) {
   EXPECT_TRUE(failed_with(command("weft", {"info", "--xml"}), 2, "--xml"));
 }
 
+TEST(Info, AsAJobShowsTheLinkToEachPeerWithItsReason) {
+  const std::string weft = staged("bin/weft");
+  const Outcome mixed = run(job({"-n 4 --links shm,tcp --pretend-hosts 2", weft, "info --peers"}));
+  EXPECT_EQ(mixed.status, 0) << mixed;
+  EXPECT_THAT(mixed.out, AllOf(HasSubstr("to rank 1: shm\n"), HasSubstr("to ranks 2-3: tcp (shm: ")));
+
+  const Outcome apart = run(job({"-n 2 --links shm --pretend-hosts 2", weft, "info --peers"}));
+  EXPECT_EQ(apart.status, 1) << apart;
+  EXPECT_THAT(apart.out, HasSubstr("to rank 1: none: "));
+  EXPECT_TRUE(failed_with(command("weft", {"info", "--peers"}), 2, "--peers needs a job"));
+}
+
 TEST(Info, ListsTheAllowedLinksAndEverySetting) {
   const Outcome text = command("weft", {"info"});
   for (const Setting& setting : all_settings())
