@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from .contest import Contest, known_contests, run_contest
 from .libraries import Library, known_libraries, weft
 from .program import build_program
 from .report import FORMATS, as_json
@@ -31,12 +32,17 @@ def _folder(text: str) -> Path:
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        description="Runs one MPI benchmark in turn on Weft and on each installed peer.",
+        description="Runs one MPI benchmark on Weft and on each installed peer, and then the contests.",
         epilog="PATTERNS are shell patterns with commas between them, such as 'shm/lat-*,start-2'.",
     )
     add = parser.add_argument
     add("-r", "--rows", metavar="PATTERNS", default="*", help="the rows to run (default: all)")
-    add("-l", "--libraries", metavar="PATTERNS", help="default: weft and every installed peer")
+    add(
+        "-l",
+        "--libraries",
+        metavar="PATTERNS",
+        help="MPI alone, on these; default: weft and every installed peer",
+    )
     add("-n", "--rounds", type=_positive(int), help="launches of each job; default: 9, and 1 for start-32")
     add(
         "--passes",
@@ -83,28 +89,46 @@ def _show_progress(text: str) -> None:
         print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
 
 
-def _run(options: argparse.Namespace) -> int:
-    names = select("row", [row.name for row in ROWS], options.rows)
+def _compare_mpi(options: argparse.Namespace, names: list[str]) -> Results:
     known = known_libraries(options.build / "stage", options.peers or options.build / "peers")
-    libraries = choose_libraries(known, options.libraries)
+    libraries = {library.name: library for library in choose_libraries(known, options.libraries)}
     if options.baseline:
-        libraries.append(weft("baseline", options.baseline))
-    programs = _build_programs(libraries, options.build / "bench/programs")
+        libraries["baseline"] = weft("baseline", options.baseline)
+    programs = _build_programs(list(libraries.values()), options.build / "bench/programs")
+    results = Results([row for row in ROWS if row.name in names], list(libraries.values()))
+    if not options.build_only:
+        method = Method(options.rounds, options.passes, options.batch_ms, options.batches, options.patience)
+        runner = Runner(results, method, programs, run_job)
+        for number, group, library in schedule(results, method):
+            _show_progress(f"round {number + 1}: {group.name} on {library.name}")
+            runner.run_round(group, libraries[library.name])
+    return results
+
+
+def _hold(contest: Contest, options: argparse.Namespace, names: list[str]) -> Results:
+    contenders = contest.prepare(options.build)
+    results = Results([row for row in contest.rows if row.name in names], contenders)
+    if not options.build_only:
+        run_contest(results, contenders, Method(options.rounds), run_job, _show_progress)
+    return results
+
+
+def _run(options: argparse.Namespace) -> int:
+    contests = known_contests() if options.libraries is None else []
+    rows = [*ROWS, *(row for contest in contests for row in contest.rows)]
+    names = select("row", [row.name for row in rows], options.rows)
+    tables = [_compare_mpi(options, names)] if any(row.name in names for row in ROWS) else []
+    tables += [
+        _hold(each, options, names) for each in contests if any(row.name in names for row in each.rows)
+    ]
+    _show_progress("")
     if options.build_only:
         return 0
 
-    results = Results([row for row in ROWS if row.name in names], libraries)
-    method = Method(options.rounds, options.passes, options.batch_ms, options.batches, options.patience)
-    runner = Runner(results, method, programs, run_job)
-    for number, group, library in schedule(results, method):
-        _show_progress(f"round {number + 1}: {group.name} on {library.name}")
-        runner.run_round(group, library)
-    _show_progress("")
-
-    print(FORMATS[options.format](results))
+    print(FORMATS[options.format](*tables))
     if options.save:
-        options.save.write_text(as_json(results) + "\n")
-    return 1 if results.weft_is_broken() else 0
+        options.save.write_text(as_json(*tables) + "\n")
+    return 1 if any(results.weft_is_broken() for results in tables) else 0
 
 
 def main(arguments: list[str]) -> int:

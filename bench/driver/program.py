@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from .libraries import Build
@@ -12,26 +13,30 @@ SOURCES = Path(__file__).resolve().parent.parent / "program"
 FLAGS = ("-std=c++20", "-O3", "-pthread", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
 
 
-def build_program(build: Build, folder: Path) -> Path:
-    """Reuses an earlier build of the same source, header and command."""
-    command = [
-        os.environ.get("CXX", "c++"),
-        *FLAGS,
-        f"-I{build.include}",
-        *map(str, sorted(SOURCES.glob("*.cpp"))),
-        str(build.library),
-        f"-Wl,-rpath,{build.library.parent}",
-    ]
+def compile_program(name: str, arguments: Sequence[str], inputs: Sequence[Path], folder: Path) -> Path:
+    """`arguments` are the compiler's. It reuses an earlier build with the same command and `inputs`."""
+    command = [os.environ.get("CXX", "c++"), *FLAGS, *arguments]
     digest = hashlib.sha256(repr(command).encode())
-    for file in (*sorted(SOURCES.glob("*.?pp")), build.include / "mpi.h"):
+    for file in inputs:
         digest.update(file.read_bytes())
 
-    program = folder / f"{build.name}-{digest.hexdigest()[:12]}"
+    program = folder / f"{name}-{digest.hexdigest()[:12]}"
     if not program.exists():
         folder.mkdir(parents=True, exist_ok=True)
         unfinished = program.with_suffix(".part")
         compiler = subprocess.run([*command, "-o", unfinished], capture_output=True, text=True, check=False)
         if compiler.returncode != 0:
-            raise BenchError(f"cannot build the program for {build.name}:\n{compiler.stderr}")
+            raise BenchError(f"cannot build the program for {name}:\n{compiler.stderr}")
         unfinished.rename(program)
     return program
+
+
+def build_program(build: Build, folder: Path) -> Path:
+    arguments = [
+        f"-I{build.include}",
+        *map(str, sorted(SOURCES.glob("*.cpp"))),
+        str(build.library),
+        f"-Wl,-rpath,{build.library.parent}",
+    ]
+    inputs = [*sorted(SOURCES.glob("*.?pp")), build.include / "mpi.h"]
+    return compile_program(build.name, arguments, inputs, folder)

@@ -53,21 +53,28 @@ def _notes(results: Results) -> list[str]:
     return notes
 
 
-def as_text(results: Results) -> str:
-    table = _table(results)
+def _aligned(table: list[list[str]]) -> list[str]:
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    lines = ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]).rstrip() for name, *rest in table]
-    return "\n".join([*lines, "", LEGEND, *_notes(results)])
+    return ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]).rstrip() for name, *rest in table]
 
 
-def as_markdown(results: Results) -> str:
-    head, *body = _table(results)
+def _ruled(table: list[list[str]]) -> list[str]:
+    head, *body = table
     table = [head, ["---"] + ["--:"] * (len(head) - 1), *([f"`{name}`", *rest] for name, *rest in body)]
-    lines = [f"| {' | '.join(line)} |" for line in table]
-    return "\n".join([*lines, "", LEGEND, "", *(f"- {note}" for note in _notes(results))])
+    return [f"| {' | '.join(line)} |" for line in table]
 
 
-def as_json(results: Results) -> str:
+def as_text(*tables: Results) -> str:
+    lines = (line for results in tables for line in (*_aligned(_table(results)), ""))
+    return "\n".join([*lines, LEGEND, *(note for results in tables for note in _notes(results))])
+
+
+def as_markdown(*tables: Results) -> str:
+    lines = (line for results in tables for line in (*_ruled(_table(results)), ""))
+    return "\n".join([*lines, LEGEND, "", *(f"- {note}" for results in tables for note in _notes(results))])
+
+
+def as_json(*tables: Results) -> str:
     def describe_cell(cell: Cell, time: float | None) -> dict[str, object]:
         return {
             "microseconds": time,
@@ -77,7 +84,7 @@ def as_json(results: Results) -> str:
             "problems": [problem.value for problem in cell.problems],
         }
 
-    def describe_row(row: Row) -> dict[str, object]:
+    def describe_row(results: Results, row: Row) -> dict[str, object]:
         usual = results.comparison(row)
         best = usual.best_peer()
         cells = {
@@ -92,8 +99,9 @@ def as_json(results: Results) -> str:
             "target": row.target,
         }
 
-    rows = {row.name: describe_row(row) for row in results.rows}
-    return json.dumps({"versions": results.versions, "rows": rows}, indent=2)
+    rows = {row.name: describe_row(results, row) for results in tables for row in results.rows}
+    versions = {name: version for results in tables for name, version in results.versions.items()}
+    return json.dumps({"versions": versions, "rows": rows}, indent=2)
 
 
-FORMATS: dict[str, Callable[[Results], str]] = {"text": as_text, "markdown": as_markdown, "json": as_json}
+FORMATS: dict[str, Callable[..., str]] = {"text": as_text, "markdown": as_markdown, "json": as_json}

@@ -1,18 +1,28 @@
 """What was measured, and what follows from it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from math import inf
 from statistics import median
+from typing import Protocol
 
-from .libraries import Library
 from .machine import Machine, Round, State
 from .rows import Row
 
 FEWEST_ROUNDS = 3
 HOPELESS = 8  # More than the machine's state can explain.
+
+
+class Rival(Protocol):
+    """A column of the table: an MPI library, or a contest's contender."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_peer(self) -> bool: ...
 
 
 class Problem(Enum):
@@ -48,11 +58,11 @@ class Cell:
 @dataclass
 class Results:
     rows: list[Row]
-    libraries: list[Library]
+    libraries: Sequence[Rival]
     versions: dict[str, str] = field(default_factory=dict)
     cells: dict[tuple[str, str], Cell] = field(default_factory=lambda: defaultdict(Cell))
 
-    def cell(self, row: Row, library: Library) -> Cell:
+    def cell(self, row: Row, library: Rival) -> Cell:
         return self.cells[row.name, library.name]
 
     def comparisons(self, row: Row) -> list["Comparison"]:
@@ -83,7 +93,7 @@ class Results:
         leads = (other.lead() for other in self.comparisons(row)[1:] if other.is_sound())
         return min(filter(None, leads), default=None)
 
-    def is_out_of_the_race(self, row: Row, library: Library) -> bool:
+    def is_out_of_the_race(self, row: Row, library: Rival) -> bool:
         """More rounds of a peer that is so far behind would only take time."""
         peers = (self.cell(row, peer) for peer in self.libraries if peer.is_peer)
         best = min((median(cell.times) for cell in peers if cell.rounds), default=inf)
@@ -103,7 +113,7 @@ class Comparison:
     state: State | None
     times: Mapping[str, list[float]]  # By library.
 
-    def time(self, library: Library) -> float | None:
+    def time(self, library: Rival) -> float | None:
         """A library with no round in this state stands with all its rounds."""
         cell = self.results.cell(self.row, library)
         times = self.times.get(library.name) or cell.times
@@ -128,5 +138,5 @@ class Comparison:
             return False
         return all(len(self.times.get(name, [])) >= FEWEST_ROUNDS for name in (ours.name, best[1]))
 
-    def _ours(self) -> Library | None:
+    def _ours(self) -> Rival | None:
         return next((library for library in self.results.libraries if not library.is_peer), None)

@@ -7,7 +7,7 @@ from statistics import median
 
 from .libraries import Library
 from .machine import Round
-from .results import Problem, Results
+from .results import Problem, Results, Rival
 from .rows import BenchError, Group, Row
 from .sandbox import Job, Transcript
 
@@ -36,13 +36,13 @@ def _parse_round(outcome: str) -> Round:
     return Round(time, tuple(distances), tuple(filter(None, readings[1::2])))
 
 
-def schedule(results: Results, method: Method) -> Iterator[tuple[int, Group, Library]]:
+def schedule(results: Results, method: Method) -> Iterator[tuple[int, Group, Rival]]:
     """Each round starts with another library, so that none always comes first."""
     rounds = {row.group: method.rounds or row.group.rounds for row in results.rows}
     for number in range(max(rounds.values())):
         first = number % len(results.libraries)
         for group in (group for group, count in rounds.items() if number < count):
-            for library in results.libraries[first:] + results.libraries[:first]:
+            for library in (*results.libraries[first:], *results.libraries[:first]):
                 yield number, group, library
 
 
