@@ -95,6 +95,7 @@ const char* weft_address(const struct weft_endpoint* endpoint);
 const char* weft_link_to(struct weft_endpoint* endpoint, uint32_t peer, size_t* length);
 
 int weft_connect(struct weft_endpoint* endpoint, const char* address, uint32_t* peer);
+int weft_forget(struct weft_endpoint* endpoint, uint32_t peer);
 int weft_barrier(struct weft_endpoint* endpoint, struct weft_completion* completion);
 int weft_fence(struct weft_endpoint* endpoint, uint32_t peer);
 

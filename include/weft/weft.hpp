@@ -28,8 +28,9 @@ class Endpoint {
     weft_endpoint* handle = nullptr;
     return adopt(weft_join(&handle), handle);
   }
-  /// Accepts any process with the user's key (WEFT_KEY_FILE) at tcp://host:port. Port 0 takes a free one.
-  /// A caller's first message tells who it is: receive from any_peer.
+  /// Accepts any process with the user's key (WEFT_KEY_FILE) at tcp://host:port, or at rdma://host:port,
+  /// which never falls back to TCP. Port 0 takes a free one. A caller's first message tells who it is:
+  /// receive from any_peer.
   static Result<Endpoint> listen(const std::string& address) {
     weft_endpoint* handle = nullptr;
     return adopt(weft_listen(address.c_str(), &handle), handle);
@@ -48,6 +49,11 @@ class Endpoint {
     const int code = weft_connect(handle_.get(), address.c_str(), &peer);
     return code == 0 ? Result<Peer>(Peer{peer}) : detail::last_error(code);
   }
+
+  /// For a server that outlives its clients, since an endpoint keeps what it knows of a peer for good. Once
+  /// the peer has ended, its unreceived messages go and its number may be given to another. No request that
+  /// names it may be left. Not for a job's endpoint.
+  Result<> forget(Peer peer) const { return detail::check(weft_forget(handle_.get(), number(peer))); }
 
   /// Outside a job, these are 0 and 1.
   [[nodiscard]] std::uint32_t rank() const noexcept { return weft_rank(handle_.get()); }

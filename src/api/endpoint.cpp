@@ -6,8 +6,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "fabric/door.hpp"
 #include "joining/joining.hpp"
+#include "joining/standalone.hpp"
 
 using weft::Errc;
 using weft::api::guarded;
@@ -19,16 +19,6 @@ using weft::fabric::PeerId;
 namespace weft::api {
 namespace {
 
-// A server cannot know how many will call, and must not give each the whole eager budget.
-constexpr std::size_t expected_strangers = 64;
-
-Result<> make_engine(weft_endpoint& endpoint, const fabric::EngineOptions& options,
-                     const Settings& settings) {
-  return joining::make_engine(options, settings).map([&](std::unique_ptr<Engine> engine) {
-    endpoint.owned_engine = std::move(engine);
-  });
-}
-
 // Rank r becomes peer r.
 Result<> join(weft_endpoint& endpoint, const Settings& settings) {
   static std::atomic<bool> has_joined;
@@ -37,29 +27,21 @@ Result<> join(weft_endpoint& endpoint, const Settings& settings) {
   if (!job) return Failure(job.error());
   endpoint.job = std::move(*job);
   endpoint.place = endpoint.job->place();
-  return make_engine(endpoint, joining::options_for(endpoint.place, settings), settings)
-      .and_then([&] { return joining::meet(*endpoint.job, endpoint.engine(), "Weft's own API"); })
+  return joining::make_engine(joining::options_for(endpoint.place, settings), settings)
+      .and_then([&](std::unique_ptr<Engine> engine) {
+        endpoint.owned_engine = std::move(engine);
+        return joining::meet(*endpoint.job, endpoint.engine(), "Weft's own API");
+      })
       .map([](const std::vector<Blob>& /*greetings*/) {});
 }
 
 // The endpoint itself becomes peer 0.
 Result<> listen(weft_endpoint& endpoint, const Settings& settings, const char* url) {
-  auto user_key = load_user_key(settings.key_file);
-  if (!user_key) return Failure(user_key.error());
-  endpoint.user_key = std::move(*user_key);
-  endpoint.place.key = endpoint.user_key.key;
-  fabric::EngineOptions options = joining::options_for(endpoint.place, settings);
-  options.links = fabric::links_to_strangers(settings);
-  options.expected_peers = expected_strangers;
-  options.log = {settings.log};
-  if (url != nullptr) {
-    auto opened = fabric::open_door(
-        url, options.links, [&endpoint] { return endpoint.engine().address().bytes(); },
-        settings.host_timeout);
-    if (!opened) return Failure(opened.error());
-    endpoint.address = std::move(*opened);
-  }
-  return make_engine(endpoint, options, settings).map([&] {
+  const auto door = url != nullptr ? std::optional<std::string_view>(url) : std::nullopt;
+  return joining::make_standalone(settings, door).map([&](joining::Standalone made) {
+    endpoint.owned_engine = std::move(made.engine);
+    endpoint.user_key = std::move(made.key);
+    endpoint.address = door ? made.door.text() : "";
     endpoint.engine().add_peer(endpoint.engine().address());
   });
 }
@@ -145,17 +127,33 @@ int weft_connect(weft_endpoint* endpoint, const char* address, uint32_t* peer) {
   if (endpoint->is_in_job())
     return report(Errc::invalid, "a job's endpoint reaches only its ranks: connect from one made by open()");
   return guarded([&] {
-    const auto found = weft::fabric::ask_at_door(address, endpoint->user_key);
-    if (!found) return report(found.error());
     Engine& engine = endpoint->engine();
     Entry entry = engine.enter();
-    const PeerId listener = engine.add_peer(*found);
+    weft::joining::Dial dial;
+    dial.start(engine, address, endpoint->user_key);
+    engine.wait(entry, dial);
+    if (!dial.answer()) return report(dial.answer().error());
+    const PeerId listener = engine.add_peer(*dial.answer());
     endpoint->addresses_called[listener] = address;
     const auto has_ended = [&] { return engine.ended_among(listener) == listener; };
     engine.wake(listener);
     engine.wait(entry, [&] { return has_ended() || !engine.link_to(listener).empty(); });
     if (has_ended()) return report(engine.failure_of(listener).code, endpoint->explain_end_of(listener));
     *peer = static_cast<std::uint32_t>(listener);
+    return 0;
+  });
+}
+
+int weft_forget(weft_endpoint* endpoint, uint32_t peer) {
+  if (endpoint->is_in_job() || peer == 0)
+    return report(Errc::invalid, "an endpoint cannot forget itself, or a rank of its job");
+  return guarded([&] {
+    const Entry entry = endpoint->engine().enter();
+    if (!endpoint->engine().knows(PeerId{peer}))
+      return report(Errc::invalid, "this endpoint has no such peer");
+    endpoint->addresses_called.erase(PeerId{peer});
+    std::erase(endpoint->fences, PeerId{peer});
+    endpoint->engine().forget(PeerId{peer});
     return 0;
   });
 }

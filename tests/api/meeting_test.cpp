@@ -59,6 +59,31 @@ TEST_F(Meeting, ABadOrDeadAddressIsNamed) {
   EXPECT_TRUE(fails(client.connect(gone), Errc::unreachable, "refused"));
 }
 
+TEST_F(Meeting, AnRdmaAddressNeverFallsBackToTcp) {
+  ::setenv("WEFT_LINKS", "tcp", 1);
+  EXPECT_TRUE(fails(Endpoint::listen("RDMA://127.0.0.1:0"), Errc::invalid, "needs an RDMA device"));
+  const Endpoint server = Endpoint::listen(free_port).value();
+  EXPECT_TRUE(
+      fails(Endpoint::open().value().connect("rdma" + server.address().substr(3)), Errc::unreachable));
+}
+
+TEST_F(Meeting, AServerThatForgetsItsClientsReusesTheirNumbers) {
+  const Endpoint server = Endpoint::listen(free_port).value();
+  for (char round = 0; round < 5; ++round) {
+    {
+      const Endpoint client = Endpoint::open().value();
+      client.send(client.connect(server.address()).value(), 1, round).value();
+    }
+    char word = 0;
+    const Peer caller = server.receive(any_peer, 1, word).value().peer;
+    EXPECT_EQ(std::pair(caller, word), std::pair(Peer{1}, round));
+    EXPECT_TRUE(fails(server.receive(caller, 1, word), Errc::peer_closed));
+    EXPECT_TRUE(server.forget(caller));
+    EXPECT_TRUE(fails(server.forget(caller), Errc::invalid, "no such peer"));
+  }
+  EXPECT_TRUE(fails(server.forget(server.self()), Errc::invalid, "itself"));
+}
+
 TEST_F(Meeting, PeersWithNoLinkInCommonSaySo) {
   ::setenv("WEFT_LINKS", "shm", 1);
   const Endpoint server = Endpoint::listen(free_port).value();

@@ -209,9 +209,13 @@ INSTANTIATE_TEST_SUITE_P(, Stranger, testing::Values("shm", "tcp4", "tcp6"),
 TEST(Inquiry, GivesUpOnAListenerThatSaysNothing) {
   net::Endpoint endpoint = net::parse_ip("127.0.0.1").value();
   const Fd listener = net::listen_on(endpoint).value();
-  const Result<Blob> card = tcp::inquire(endpoint, {}, std::chrono::milliseconds(20));
-  ASSERT_FALSE(card);
-  EXPECT_EQ(card.error().message, "it does not answer");
+  Poller poller = Poller::open().value();
+  std::optional<Result<Blob>> card;
+  tcp::Inquiry inquiry(poller, {}, [&](Result<Blob> answer) { card = std::move(answer); });
+  ASSERT_TRUE(inquiry.start(endpoint, std::chrono::milliseconds(20)));
+  while (!card) poller.dispatch();
+  ASSERT_FALSE(*card);
+  EXPECT_EQ(card->error().message, "it does not answer");
 }
 
 }  // namespace

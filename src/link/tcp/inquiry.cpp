@@ -1,45 +1,21 @@
 #include "link/tcp/inquiry.hpp"
 
-#include <poll.h>
-
-#include "link/greeter.hpp"
-
 namespace weft::link::tcp {
-namespace {
 
-// The owner's part is never called: no connection comes of an inquiry.
-struct Inquirer final : Owner, Greeter::Host {
-  Receiver* on_connection(EngineId /*remote*/, Connection& /*connection*/, bool /*we_dialled*/) override {
-    return nullptr;
-  }
-  void on_dial_failed(EngineId /*remote*/, Error cause) override { answer = Failure(std::move(cause)); }
-  void on_greeted(Greeter::Greeted greeted) override { answer = std::move(greeted.card); }
-  void on_greeting_failed(EngineId dialled, Error cause) override {
-    on_dial_failed(dialled, std::move(cause));
-  }
+Inquiry::Inquiry(Poller& poller, const Key& key, std::function<void(Result<Blob>)> on_answer)
+    : on_answer_(std::move(on_answer)),
+      greeter_({*this, poller, Handshake::nobody, key}, {}, *this),
+      alarm_(poller, [this] { answer(fail(Errc::unreachable, "it does not answer")); }) {}
 
-  std::optional<Result<Blob>> answer;
-};
+Result<> Inquiry::start(const net::Endpoint& endpoint, Duration limit) {
+  return alarm_.open()
+      .and_then([&] { return net::start_connecting(endpoint); })
+      .and_then([&](Fd socket) { return greeter_.call(std::move(socket), Handshake::nobody); })
+      .map([&] { alarm_.ring_by(later(real_clock().now(), limit)); });
+}
 
-}  // namespace
-
-Result<Blob> inquire(const net::Endpoint& endpoint, const Key& key, Duration limit) {
-  Result<Poller> poller = Poller::open();
-  if (!poller) return Failure(poller.error());
-  Inquirer inquirer;
-  Greeter greeter({inquirer, *poller, Handshake::nobody, key}, {}, inquirer);
-  const Result<> called = start_connecting(endpoint).and_then(
-      [&](Fd socket) { return greeter.call(std::move(socket), Handshake::nobody); });
-  if (!called) return Failure(called.error());
-
-  for (const Instant deadline = real_clock().now() + limit; !inquirer.answer; poller->dispatch()) {
-    const Duration left = deadline - real_clock().now();
-    if (left <= Duration::zero()) return fail(Errc::unreachable, "it does not answer");
-    pollfd request{.fd = poller->fd(), .events = POLLIN};
-    const timespec timeout = to_timespec(left);
-    ::ppoll(&request, 1, &timeout, nullptr);
-  }
-  return std::move(*inquirer.answer);
+void Inquiry::answer(Result<Blob> card) {
+  if (on_answer_) std::exchange(on_answer_, nullptr)(std::move(card));
 }
 
 }  // namespace weft::link::tcp

@@ -1,0 +1,77 @@
+#include "joining/standalone.hpp"
+
+#include <fmt/core.h>
+
+#include "joining/joining.hpp"
+
+namespace weft::joining {
+namespace {
+
+using fabric::Engine;
+using fabric::Url;
+
+// A server cannot know how many will call, and must not give each the whole eager budget.
+constexpr std::size_t expected_strangers = 64;
+
+Result<> check_for_rdma(const Engine& engine, const Url& door) {
+  const auto is_verbs = [](const auto& link) { return link->name() == "verbs"; };
+  if (!door.insists_on_rdma || std::ranges::any_of(engine.links(), is_verbs)) return {};
+  const auto missing = std::ranges::find_if(
+      engine.missing_links(), [](const Error& why) { return why.message.starts_with("verbs"); });
+  return fail(
+      Errc::invalid,
+      fmt::format(
+          "{} needs an RDMA device ({}). With tcp:// one is used where there is one", door.text(),
+          missing != engine.missing_links().end() ? missing->message : "WEFT_LINKS leaves out verbs"));
+}
+
+}  // namespace
+
+Result<Standalone> make_standalone(const Settings& settings, std::optional<std::string_view> door) {
+  Result<UserKey> key = load_user_key(settings.key_file);
+  if (!key) return Failure(key.error());
+  fabric::EngineOptions options{.key = key->key,
+                                .links = fabric::links_to_strangers(settings),
+                                .expected_peers = expected_strangers,
+                                .eager_budget = settings.eager_budget,
+                                .log = {settings.log}};
+  Standalone made{.key = std::move(*key)};
+  // The door is opened first, and asks for the address only once the engine turns.
+  const auto behind_door = std::make_shared<const Engine*>();
+  if (door) {
+    const Result<Url> opened = Url::parse(*door).and_then([&](const Url& url) {
+      return fabric::open_door(
+          url, options.links, [behind_door] { return (*behind_door)->address().bytes(); },
+          settings.host_timeout);
+    });
+    if (!opened) return Failure(opened.error());
+    made.door = *opened;
+  }
+  return make_engine(options, settings).and_then([&](std::unique_ptr<Engine> engine) {
+    made.engine = std::move(engine);
+    *behind_door = made.engine.get();
+    return check_for_rdma(*made.engine, made.door).map([&] { return std::move(made); });
+  });
+}
+
+void Dial::start(Engine& engine, std::string_view door, const UserKey& key, Duration limit) {
+  done.store(false, std::memory_order_relaxed);
+  const Result<Url> url = Url::parse(door);
+  if (!url) return finish(engine, Failure(url.error()));
+  knock_ = fabric::Knock::start(
+      engine.poller(), *url, key, limit,
+      [this, &engine](Result<fabric::Address> answer) { finish(engine, std::move(answer)); });
+}
+
+void Dial::cancel(Engine& engine) {
+  if (is_done()) return;
+  knock_.reset();
+  finish(engine, fail(Errc::cancelled, "the call was taken back"));
+}
+
+void Dial::finish(Engine& engine, Result<fabric::Address> answer) {
+  answer_ = std::move(answer);
+  engine.complete(*this, answer_ ? Errc::ok : answer_.error().code);
+}
+
+}  // namespace weft::joining
