@@ -19,11 +19,8 @@ inline void retire(Request& request, const RequestList& list, std::size_t index)
   }
 }
 
-// Unlike any other status, an empty one has its MPI_ERROR set.
-void give_empty(StatusOut statuses, std::size_t index = 0) noexcept {
-  statuses.set({}, index);
-  statuses.set_error(ErrorClass::success, index);
-}
+// An empty status has its MPI_ERROR set by every call.
+void give_empty(StatusOut statuses, std::size_t index = 0) noexcept { statuses.set_with_success({}, index); }
 
 // Returns the request's failure, if it has one.
 [[gnu::cold]] std::optional<Problem> settle(Entry& entry, Request& request, Then then) {
@@ -49,7 +46,8 @@ void give_empty(StatusOut statuses, std::size_t index = 0) noexcept {
   if (then == Then::retire) retire(request, list, index);
 }
 
-// For the calls that complete many. Their statuses get errors only if there is one to report.
+// For the calls that complete many. They set each MPI_ERROR even if all is well: the standard would leave it
+// alone, but programs read it, since MPICH's and Open MPI's MPI_Waitall set it.
 class Harvest {
  public:
   Harvest(Entry& entry, const RequestList& list, StatusOut statuses, Then then) noexcept
@@ -61,14 +59,13 @@ class Harvest {
       give_empty(statuses_, filled_++);
       return;
     }
-    if (first_failure_) [[unlikely]]
-      statuses_.set_error(ErrorClass::success, filled_);
     bool retires = then_ == Then::retire;
     if (!request->is_plain_success()) [[unlikely]] {
-      note_any_failure(*request, index);
+      take_slowly(*request, index);
       retires &= !request->is_stalled();
+    } else if (statuses_.is_wanted()) {
+      statuses_.set_with_success(request->status(), filled_);
     }
-    if (statuses_.is_wanted()) statuses_.set(request->status(), filled_);
     if (retires) retire(*request, list_, index);
     ++filled_;
   }
@@ -83,15 +80,14 @@ class Harvest {
   }
 
  private:
-  [[gnu::cold]] void note_any_failure(Request& request, std::size_t index) {
+  [[gnu::cold]] void take_slowly(Request& request, std::size_t index) {
     std::optional<Problem> failure = settle(entry_, request, then_);
+    statuses_.set_with_success(request.status(), filled_);
     if (!failure) return;
     Problem& problem = *failure;
     statuses_.set_error(problem.error_class, filled_);
     has_seen_death_ |= problem.ended_rank >= 0;
     if (first_failure_) return;
-    for (std::size_t earlier = 0; earlier < filled_; ++earlier)
-      statuses_.set_error(ErrorClass::success, earlier);
     problem.error_class = ErrorClass::in_status;
     problem.message = fmt::format("for array_of_requests[{}], {}", index, problem.message);
     first_failure_ = std::move(problem);

@@ -21,6 +21,7 @@ class StatusOut {
   struct Format {
     /// Leaves MPI_ERROR alone.
     void (*write)(void* first, std::size_t index, const Status& status) noexcept;
+    void (*write_with_success)(void* first, std::size_t index, const Status& status) noexcept;
     void (*write_error)(void* first, std::size_t index, ErrorClass error) noexcept;
   };
 
@@ -31,6 +32,9 @@ class StatusOut {
   [[nodiscard]] bool is_wanted() const noexcept { return first_ != nullptr; }
   void set(const Status& status, std::size_t index = 0) const noexcept {
     if (is_wanted()) format_->write(first_, index, status);
+  }
+  void set_with_success(const Status& status, std::size_t index) const noexcept {
+    if (is_wanted()) format_->write_with_success(first_, index, status);
   }
   void set_error(ErrorClass error, std::size_t index = 0) const noexcept {
     if (is_wanted()) format_->write_error(first_, index, error);

@@ -228,6 +228,13 @@ TEST_F(Requests, EachStatusOfManyHoldsItsOwnError) {
       [&] { return MPI_Testsome(2, requests.data(), &count, indices.data(), statuses.data()); }};
   for (const auto& complete : completions) {
     post({0, 1});
+    deliver({0, 1});
+    statuses[0].MPI_ERROR = statuses[1].MPI_ERROR = MPI_ERR_UNKNOWN;
+    EXPECT_EQ(complete(), MPI_SUCCESS);
+    EXPECT_EQ(statuses[0].MPI_ERROR, MPI_SUCCESS);
+    EXPECT_EQ(statuses[1].MPI_ERROR, MPI_SUCCESS);
+
+    post({0, 1});
     deliver({0});
     deliver({1}, 2);
     statuses[0].MPI_ERROR = statuses[1].MPI_ERROR = MPI_ERR_UNKNOWN;

@@ -12,13 +12,19 @@
 // Requests and statuses, which MPI's logic reads and writes in the program's own memory.
 namespace weft::mpi::abi {
 
+inline void write_status(void* first, std::size_t index, const Status& status) noexcept {
+  MPI_Status& ours = static_cast<MPI_Status*>(first)[index];
+  ours.MPI_SOURCE = our_rank(status.source);
+  ours.MPI_TAG = our_tag(status.tag);
+  set_outcome(ours, status.size, status.cancelled);
+}
+
 inline constexpr StatusOut::Format status_format{
-    .write =
+    .write = write_status,
+    .write_with_success =
         [](void* first, std::size_t index, const Status& status) noexcept {
-          MPI_Status& ours = static_cast<MPI_Status*>(first)[index];
-          ours.MPI_SOURCE = our_rank(status.source);
-          ours.MPI_TAG = our_tag(status.tag);
-          set_outcome(ours, status.size, status.cancelled);
+          write_status(first, index, status);
+          static_cast<MPI_Status*>(first)[index].MPI_ERROR = MPI_SUCCESS;
         },
     .write_error =
         [](void* first, std::size_t index, ErrorClass error) noexcept {
