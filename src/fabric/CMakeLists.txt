@@ -1,6 +1,6 @@
 weft_library(fabric
   SOURCES address.cpp door.cpp engine.cpp links.cpp peer_table.cpp shared_copy.cpp port.cpp revoking.cpp
-          arithmetic/kernel.cpp
+          arithmetic/kernel.cpp arithmetic/rules.cpp
           matching/arrival_queue.cpp matching/posted_queue.cpp
           progress/helper.cpp progress/progress.cpp progress/waiter.cpp
           protocol/faults.cpp protocol/inbox.cpp protocol/outbox.cpp protocol/peer.cpp protocol/route_chooser.cpp

@@ -120,10 +120,13 @@ void Engine::post_claimed(Arrival& message, Receive& receive) {
 
 Result<RemoteRegion> Engine::expose(MutableBytes memory, const RegionOptions& options) {
   Region* region = exchange_.regions.add(memory, options);
+  const bool is_chosen = options.key != RegionKey::none;
+  if (region == nullptr && is_chosen) return fail(Errc::invalid, "another region has that key");
   if (region == nullptr) return fail(Errc::no_memory, "too many regions are exposed");
   link::Link* link = native_link();
   // Only updates take the guard, so it keeps out only a link that would do them by itself.
-  const bool needs_engine = link == nullptr || options.is_sparse || options.is_watchable ||
+  const bool needs_engine = link == nullptr || options.is_sparse || options.is_watchable || is_chosen ||
+                            !options.is_readable ||
                             (options.guard != nullptr && link->capabilities().native_atomics);
   // An initiator judges the alignment of a native atomic by its offset.
   const bool is_aligned = std::bit_cast<std::uintptr_t>(memory.data()) % sizeof(std::uint64_t) == 0;

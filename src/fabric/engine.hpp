@@ -103,7 +103,7 @@ class Engine : Pinned {
   [[nodiscard]] Arrival* claim(const Pattern& pattern);
   void post_claimed(Arrival& message, Receive& receive);
 
-  /// Lets peers reach `memory` until it is withdrawn. It fails only if a million regions are exposed.
+  /// Lets peers reach `memory` until it is withdrawn. It fails if a million are exposed, or its key is taken.
   [[nodiscard]] Result<RemoteRegion> expose(MutableBytes memory, const RegionOptions& options = {});
   /// No peer touches the memory after this. False if there is no such region.
   bool withdraw(RegionKey key);

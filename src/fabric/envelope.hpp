@@ -25,10 +25,12 @@ struct Pattern {
   std::uint64_t tag;
   std::uint64_t ignore;  ///< The bits of the tag that do not matter.
   std::int32_t source;
+  /// The same for the context's lower half, where a face may then carry a value beside a whole tag.
+  std::uint32_t context_ignore = 0;
 
   [[nodiscard]] bool matches(const Envelope& envelope) const noexcept {
-    return envelope.context == context && ((envelope.tag ^ tag) & ~ignore) == 0 &&
-           (envelope.source == source || source == any_source);
+    return (envelope.context | context_ignore) == (context | context_ignore) &&
+           ((envelope.tag ^ tag) & ~ignore) == 0 && (envelope.source == source || source == any_source);
   }
 };
 

@@ -21,6 +21,9 @@ struct Operation {
 
   /// Valid once done. Engine::failure_of() explains `peer_failed`, `peer_closed` and `unreachable`.
   Errc outcome = Errc::ok;
+  /// `on_done` runs with the engine held instead, and so strictly in the order of completion. It is for a
+  /// face's own bookkeeping, which may post but neither waits nor calls the application.
+  bool is_prompt = false;
 
   /// Any thread may ask. Pairs with the release in Completions::complete().
   [[nodiscard]] bool is_done() const noexcept { return done.load(std::memory_order_acquire); }

@@ -12,7 +12,7 @@ using namespace sim;
 // The model's own reading of the rule, so that Pattern::matches() is under test too.
 bool wants(const Pattern& pattern, const Envelope& envelope) {
   if (pattern.source != any_source && pattern.source != envelope.source) return false;
-  return pattern.context == envelope.context &&
+  return ((pattern.context ^ envelope.context) & ~std::uint64_t{pattern.context_ignore}) == 0 &&
          (pattern.tag | pattern.ignore) == (envelope.tag | pattern.ignore);
 }
 
@@ -27,16 +27,20 @@ struct Draws {
   Draws(std::uint64_t seed, int source_count) : dice(seed), sources(source_count) {}
 
   std::uint64_t tag() { return dice.below(tags) | dice.below(2) << 63; }
-  Envelope envelope() { return {dice.below(2) << 40, tag(), static_cast<std::int32_t>(dice.below(sources))}; }
+  Envelope envelope() {
+    return {dice.below(2) << 40 | dice.below(notes), tag(), static_cast<std::int32_t>(dice.below(sources))};
+  }
   Pattern pattern() {
     const Envelope like = envelope();
     if (!dice.percent(wildcard_percent)) return {like.context, like.tag, 0, like.source};
     const auto ignore = dice.one_of<std::uint64_t>({0, ~0UL, 1, 0xF0, 1UL << 63});
-    return {like.context, like.tag, ignore, dice.percent(50) ? any_source : like.source};
+    return {like.context, like.tag, ignore, dice.percent(50) ? any_source : like.source,
+            notes > 1 && dice.percent(50) ? UINT32_MAX : 0};
   }
 
   Dice dice;
   int sources;
+  std::uint64_t notes = 1;  // Values in the lower half of the context.
   std::uint64_t tags = dice.one_of({1, 4, 40});
   std::uint64_t wildcard_percent = dice.one_of({0, 5, 50});
 };
@@ -47,6 +51,7 @@ bool should_grow(Dice& dice, int step) { return dice.percent(step / 400 % 2 == 0
 TEST(PostedQueue, GivesEachMessageTheOldestReceiveThatWantsIt) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     Draws random(seed, 3);
+    random.notes = 1 + seed % 2;
     std::deque<Receive> receives;
     std::vector<Receive*> model;
     PostedQueue queue;
@@ -74,6 +79,7 @@ TEST(PostedQueue, GivesEachMessageTheOldestReceiveThatWantsIt) {
 TEST(ArrivalQueue, GivesEachReceiveTheOldestMessageThatItWants) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     Draws random(seed, 3);
+    random.notes = 1 + seed % 2;
     std::deque<Arrival> arrivals;
     std::vector<Arrival*> model;
     ArrivalQueue queue;

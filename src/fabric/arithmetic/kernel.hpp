@@ -21,7 +21,27 @@ enum class Operator : std::uint8_t {
   maxloc,
   replace,
   no_op,
+
+  // The rest have no Kernel, and only update remote memory: see rules.hpp.
+  // Each swap takes two operands, the new value and then one that it compares with the target.
+  swap_if_equal = 64,
+  swap_if_unequal,
+  swap_if_at_most,  ///< If the second operand is at most the target, and so on.
+  swap_if_less,
+  swap_if_at_least,
+  swap_if_greater,
+  swap_masked,  ///< Takes the bits that are set in the second operand.
+  subtract,     ///< From the target.
+  /// The logical operators, for floating-point and complex numbers too.
+  number_and,
+  number_or,
+  number_xor,
 };
+
+/// How many operands an update has for each element of its target. Those of one element lie together.
+[[nodiscard]] constexpr std::size_t operands_of(Operator op) noexcept {
+  return op == Operator::no_op ? 0 : op >= Operator::swap_if_equal && op <= Operator::swap_masked ? 2 : 1;
+}
 
 inline constexpr std::size_t operator_count = static_cast<std::size_t>(Operator::no_op) + 1;
 

@@ -14,10 +14,11 @@ inline constexpr int short_scan = 4;
 /// Which parts of an envelope a pattern looks at. Patterns of one shape can share a hash table.
 struct Shape {
   std::uint64_t ignore = 0;
+  std::uint32_t context_ignore = 0;
   bool any_source = false;
 
   [[nodiscard]] static Shape of(const Pattern& pattern) noexcept {
-    return {pattern.ignore, pattern.source == fabric::any_source};
+    return {pattern.ignore, pattern.context_ignore, pattern.source == fabric::any_source};
   }
 
   /// Equal for a pattern of this shape and every envelope that it matches.
@@ -25,7 +26,7 @@ struct Shape {
   [[nodiscard]] std::uint64_t hash(const PatternOrEnvelope& key) const noexcept {
     constexpr std::uint64_t odd = 0x9E37'79B9'7F4A'7C15;
     const std::uint64_t source = any_source ? 0 : static_cast<std::uint32_t>(key.source);
-    const std::uint64_t origin = key.context * odd + source;
+    const std::uint64_t origin = (key.context | context_ignore) * odd + source;
     return (std::rotl(origin * odd, 32) + (key.tag & ~ignore)) * odd;
   }
 

@@ -32,7 +32,11 @@ bool Progress::run_callbacks(Entry& entry) {
   bool any = false;
   while (Operation* operation = exchange_.completions.next_callback(entry.role() == Entry::Role::user)) {
     any = true;
-    entry.outside([&] { operation->on_done(*operation); });
+    if (operation->is_prompt) {
+      operation->on_done(*operation);
+    } else {
+      entry.outside([&] { operation->on_done(*operation); });
+    }
   }
   return any;
 }

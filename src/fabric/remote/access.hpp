@@ -29,6 +29,10 @@ struct RegionOptions {
   /// Without one, updates are atomic towards each other, and an update of one aligned element of 4 or 8
   /// bytes is also an atomic instruction.
   SharedLock* guard = nullptr;
+  /// If not, a `get` and an update that fetches are denied.
+  bool is_readable = true;
+  /// For a face whose users choose their keys. Peers then know no native key, so no link is given the memory.
+  RegionKey key = RegionKey::none;
 };
 
 /// An operation on a peer's region, or on this engine's own. The owner's application takes no part.
@@ -41,7 +45,7 @@ struct Access : Operation {
   enum class Kind : std::uint8_t {
     put,           ///< From `source`.
     get,           ///< Into `result`.
-    update,        ///< target = source op target, an element at a time. With `no_op` there is no source.
+    update,        ///< target = source op target, an element at a time. See operands_of().
     compare_swap,  ///< `source` holds the new element and then the expected one. It always fetches.
     flush,         ///< Done when all earlier accesses to the peer are. See `is_confirmed`.
     watch,  ///< Done when the aligned word at the offset, under `mask`, is `value`. It holds up nothing.

@@ -27,6 +27,7 @@ unsigned last_flags(const Access& access) noexcept {
 // The next frame's part of the target: whole blocks if several fit in `room`, or else part of one.
 Span next_piece(const Access& access, std::size_t room) noexcept {
   const Span& whole = access.target;
+  if (access.kind == Kind::update && operands_of(access.op) == 2) room /= 2;
   if (whole.size() == 0) return {whole.offset, 0};
   if (whole.count == 1 && access.sent == 0 && whole.length <= room) return whole;
   const std::uint64_t block = access.sent / whole.length;
@@ -151,9 +152,7 @@ bool Initiator::pour(Access& access) {
   const Request request = access.kind == Kind::put ? Request::put
                           : is_swap                ? Request::compare_swap
                                                    : Request::update;
-  const std::size_t operands = is_swap                                                      ? 2
-                               : request == Request::update && access.op == Operator::no_op ? 0
-                                                                                            : 1;
+  const std::size_t operands = is_swap ? 2 : request == Request::update ? operands_of(access.op) : 1;
   const unsigned fetches = access.returns_data() ? RequestHeader::fetches | RequestHeader::wants_reply : 0;
   do {
     const Span piece = next_piece(access, piece_size(total));
@@ -180,7 +179,9 @@ bool Initiator::put_frame(Access& access, RequestHeader header, const Span& span
   header.write(frame);
   if (shape_size != 0) store(frame + header_size, RequestShape{span.length, span.stride, span.count});
   if (operand_size != 0) {
-    fill({frame + header_size + shape_size, operand_size}, access.source, access.source_offset + access.sent);
+    const std::size_t operands_sent = operand_size == span.size() ? access.sent : 2 * access.sent;
+    fill({frame + header_size + shape_size, operand_size}, access.source,
+         access.source_offset + operands_sent);
   }
   // Nobody can be waiting for what has neither reply nor notice, so it waits for the flush that must follow.
   commit(wants_reply || header.request == Request::notice ? link::Delivery::may_gather

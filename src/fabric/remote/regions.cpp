@@ -72,9 +72,20 @@ void Regions::drop_watches_of(const Responder& responder) noexcept {
   for (const std::unique_ptr<Region>& region : slots_) {
     if (region) region->drop_watches_of(responder);
   }
+  for (const auto& [key, region] : chosen_) region->drop_watches_of(responder);
+}
+
+Region* Regions::find_chosen(RegionKey key) const noexcept {
+  const auto found = chosen_.find(key);
+  return found != chosen_.end() ? found->second.get() : nullptr;
 }
 
 Region* Regions::add(MutableBytes memory, const RegionOptions& options) {
+  if (options.key != RegionKey::none) {
+    if (find(options.key) != nullptr) return nullptr;
+    return chosen_.emplace(options.key, std::make_unique<Region>(options.key, memory, options))
+        .first->second.get();
+  }
   if (free_.empty()) {
     if (slots_.size() == most_slots) return nullptr;
     slots_.emplace_back();
@@ -90,6 +101,7 @@ Region* Regions::add(MutableBytes memory, const RegionOptions& options) {
 }
 
 void Regions::remove(const Region& region) {
+  if (chosen_.erase(region.key()) != 0) return;
   free_.push_back(slot_of(region.key()));
   slots_[free_.back()].reset();
 }

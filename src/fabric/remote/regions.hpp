@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "fabric/remote/frames.hpp"
@@ -63,7 +64,7 @@ class Region : Pinned {
 
 class Regions {
  public:
-  /// Null if there is no room for another.
+  /// Null if there is no room for another, or the key that was asked for is taken.
   [[nodiscard]] Region* add(MutableBytes memory, const RegionOptions& options);
   void remove(const Region& region);
   void drop_watches_of(const Responder& responder) noexcept;
@@ -71,15 +72,17 @@ class Regions {
   [[nodiscard]] Region* find(RegionKey key) const noexcept {
     const std::size_t slot = slot_of(key);
     Region* region = slot < slots_.size() ? slots_[slot].get() : nullptr;
-    return region != nullptr && region->key() == key ? region : nullptr;
+    return region != nullptr && region->key() == key ? region : find_chosen(key);
   }
 
  private:
   static constexpr std::size_t most_slots = 1U << 20;
   static std::size_t slot_of(RegionKey key) noexcept { return static_cast<std::uint64_t>(key) % most_slots; }
+  [[nodiscard]] Region* find_chosen(RegionKey key) const noexcept;
 
   std::vector<std::unique_ptr<Region>> slots_;
   std::vector<std::uint32_t> free_;
+  std::unordered_map<RegionKey, std::unique_ptr<Region>> chosen_;
 };
 
 }  // namespace weft::fabric

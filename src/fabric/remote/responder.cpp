@@ -109,6 +109,7 @@ Errc Responder::on_update(const RequestHeader& header, const Span& span, Bytes o
   if (operand.size() != update->operand_size(size)) return Errc::bad_frame;
   const Target target = locate(header.key, span, !operand.empty());
   if (target.verdict != Verdict::done) return conclude(header, target.verdict, fetches ? size : 0);
+  if (fetches && !target.region->options().is_readable) return conclude(header, Verdict::denied, size);
 
   if (link::takes_native_atomics(target.region->native_key)) update->go_word_by_word();
   const auto apply = [&](std::byte* before) {
@@ -210,7 +211,8 @@ bool Responder::advance(Reply& reply) noexcept {
     const Region* region = exchange_.regions.find(header.key);
     const std::optional<Place> found = region != nullptr ? region->locate(*reply.wanted) : std::nullopt;
     header.verdict = found ? Verdict::done : region != nullptr ? Verdict::out_of_range : Verdict::stale_key;
-    place = found.value_or(place);
+    if (found && !region->options().is_readable) header.verdict = Verdict::denied;
+    if (header.verdict == Verdict::done) place = *found;
   }
   const std::uint64_t total = place.span.size();
   do {

@@ -43,7 +43,9 @@ Errc update_at(const Place& place, const Access& access, const Update& update, S
   Bounce before;
   const bool fetches = access.returns_data();
   const std::size_t total = place.span.size();
-  const std::size_t limit = fetches || !access.source.is_contiguous() ? bounce_size : most_under_guard;
+  const std::size_t limit = fetches || !access.source.is_contiguous()
+                                ? bounce_size / std::max<std::size_t>(update.operand_size(1), 1)
+                                : most_under_guard;
   const std::size_t piece = total <= limit ? total : limit / update.element_size() * update.element_size();
   for (std::size_t done = 0; done < total; done += piece) {
     const std::size_t size = std::min(piece, total - done);
@@ -74,9 +76,11 @@ std::optional<Update> Update::of(bool is_compare_swap, Operator op, Element elem
     return target.size() == size && size <= 16 ? std::optional(update) : std::nullopt;
   }
   update.kernel_ = find_kernel(op, element);
-  update.operands_ = op == Operator::no_op ? 0 : 1;
+  update.operands_ = operands_of(op);
   update.is_padded_ = target.length != size && stride_of(element) != size;
-  return update.kernel_ != nullptr ? std::optional(update) : std::nullopt;
+  if (update.kernel_ != nullptr) return update;
+  update.rule_ = find_rule(op, element);
+  return update.rule_ != nullptr ? std::optional(update) : std::nullopt;
 }
 
 Errc Update::apply(const Place& place, std::uint64_t offset, std::size_t size, const std::byte* operand,
@@ -97,14 +101,16 @@ Errc Update::apply(const Place& place, std::uint64_t offset, std::size_t size, c
     }
     if (part == 0) return;
     if (before != nullptr) copy_bytes(before + done, block, part);
-    if (operands_ != 0) apply_plainly(block, part, operand + done);
+    if (operands_ != 0) apply_plainly(block, part, operand + operand_size(done));
   });
   if (guard != nullptr) guard->unlock();
   return Errc::ok;
 }
 
 void Update::apply_plainly(std::byte* memory, std::size_t size, const std::byte* operand) const noexcept {
-  if (kernel_ == nullptr) {
+  if (rule_ != nullptr) {
+    for (std::size_t at = 0; at < size; at += element_size_) rule_(memory + at, operand + operand_size(at));
+  } else if (kernel_ == nullptr) {
     if (std::memcmp(memory, operand + size, size) == 0) copy_bytes(memory, operand, size);
   } else if (is_padded_ || size == element_size_) {
     for (std::size_t at = 0; at < size; at += element_size_)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fabric/arithmetic/rules.hpp"
 #include "fabric/remote/access.hpp"
 
 // What an access does to memory, whether a peer's frame asked for it or this process has the memory mapped.
@@ -31,7 +32,8 @@ class Update {
   template <class Word>
   bool try_atomically(std::byte* memory, const std::byte* operand, std::byte* before) const noexcept;
 
-  Kernel kernel_ = nullptr;  // Null for compare and swap.
+  Kernel kernel_ = nullptr;  // Both are null for compare and swap.
+  Rule rule_ = nullptr;
   std::uint8_t element_size_ = 0;
   std::uint8_t operands_ = 1;
   bool is_padded_ = false;

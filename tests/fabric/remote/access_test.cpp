@@ -125,6 +125,47 @@ TEST_P(Accesses, ALongTypedUpdateIsCutBetweenElements) {
   }
 }
 
+TEST_P(Accesses, ALongConditionalSwapKeepsEachElementWithItsTwoOperands) {
+  constexpr std::int32_t count = 50'000;
+  WireWriter before;
+  WireWriter operands;
+  WireWriter after;
+  for (std::int32_t index = 0; index < count; ++index) {
+    before.put(index % 7);
+    operands.put(-index).put(3);
+    after.put(3 < index % 7 ? -index : index % 7);
+  }
+  Exposed& memory = expose(count * 4);
+  std::ranges::copy(before.bytes(), memory.bytes.begin());
+  const Posted& access = run(memory.region, {.kind = Kind::update,
+                                             .target = {0, count * 4},
+                                             .source = operands.take(),
+                                             .op = Operator::swap_if_less,
+                                             .element = Element::int32,
+                                             .fetches = true});
+  EXPECT_TRUE(std::ranges::equal(access.fetched, before.bytes()));
+  EXPECT_TRUE(std::ranges::equal(memory.bytes, after.bytes()));
+}
+
+TEST_P(Accesses, AChosenKeyNamesOneRegionAtATime) {
+  const RegionOptions options{.key = RegionKey{7}};
+  const Exposed& memory = expose(8, options);
+  EXPECT_EQ(run({RegionKey{7}, 8}, get(0, 8)).fetched, memory.bytes);
+  Blob other(8);
+  EXPECT_FALSE(cluster[0].expose(other, options));
+  EXPECT_TRUE(cluster[0].withdraw(RegionKey{7}));
+  EXPECT_EQ(run(memory.region, get(0, 8)).outcome, Errc::stale_key);
+  EXPECT_TRUE(cluster[0].expose(other, options));
+}
+
+TEST_P(Accesses, ARegionThatIsNotReadableCanOnlyBeWritten) {
+  const Exposed& memory = expose(8, {.is_readable = false});
+  EXPECT_EQ(run(memory.region, put(0, blob_of(5UL))).outcome, Errc::ok);
+  EXPECT_EQ(run(memory.region, get(0, 8)).outcome, Errc::denied);
+  EXPECT_EQ(run(memory.region, add(0, 1)).outcome, Errc::denied);
+  EXPECT_EQ(memory.word(0), 5);
+}
+
 TEST_P(Accesses, AStridedSpanTouchesOnlyItsBlocks) {
   Exposed& memory = expose(mib);
   for (const Span span : {Span{5, 3, 10, 30'000}, Span{900'000, 70'001, -100'000, 9}, Span{64, 0, 8, 5}}) {
