@@ -23,6 +23,7 @@ enum class Kind : std::uint16_t {
   abort,
   death,       ///< From the launcher, after the table: a rank that has ended without leaving.
   lost_touch,  ///< From a rank: another that it cannot reach.
+  leaving,     ///< From a rank: it is about to close its links.
 };
 
 struct FrameHeader {

@@ -54,9 +54,11 @@ class Job : Pinned {
     return {};
   }
 
-  /// In a job that survives deaths: no link reaches `rank` any more. Unless it has left, or another rank has
-  /// given up on this one first, the launcher kills it and announces its death as usual.
+  /// In a job that survives deaths: no link reaches `rank` any more. Unless either of the two is leaving, or
+  /// another rank has given up on this one first, the launcher kills it and announces its death as usual.
   virtual void give_up_on(int /*rank*/) noexcept {}
+  /// Call it before the links stop taking calls: to a peer, that looks just like being out of reach.
+  virtual void begin_leaving() noexcept {}
 
   /// `names` is a run of null-ended names. The rank keeps the returned word at one more than the offset of
   /// the call that it is in, or at zero, and the launcher reads it after a crash. It outlives the job.

@@ -73,6 +73,10 @@ class LaunchedJob final : public Job, Watcher {
 
   void give_up_on(int rank) noexcept override { send(Kind::lost_touch, bytes_of<std::int32_t>(rank)); }
 
+  void begin_leaving() noexcept override {
+    if (place_.survives && ::getpid() == process_) send(Kind::leaving, {});
+  }
+
   void leave() noexcept override {
     // A forked child that runs the rank's exit handlers does not speak for the rank.
     if (::getpid() == process_) send(Kind::leave, {});

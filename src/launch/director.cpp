@@ -74,6 +74,8 @@ bool Director::hear_of_rank(int rank, const Message& report) {
       bool wrapped = false;
       if (!report.read(rank, wrapped)) return false;
       judge_.joined(rank, wrapped);
+      is_given_up_[rank] = false;  // A complaint may have met it on its way out.
+      complainers_.erase(rank);
       return true;
     }
     case Topic::contribution:

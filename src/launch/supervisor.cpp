@@ -41,9 +41,11 @@ void Supervisor::pass_on(int signal) const {
   }
 }
 
-void Supervisor::kill(int rank) const {
+void Supervisor::kill(int rank) {
   const auto found = ranks_.find(rank);
-  if (found == ranks_.end() || found->second.has_left) return;
+  if (found == ranks_.end()) return;
+  switchboard_.catch_up(rank);  // A rank that has closed its links said so before any peer could notice.
+  if (found->second.has_left || switchboard_.is_leaving(rank)) return;
   if (const pid_t pid = found->second.member.value_or(0); pid > 0) ::kill(pid, SIGKILL);
 }
 

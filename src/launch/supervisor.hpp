@@ -23,8 +23,8 @@ class Supervisor final : Watcher, Switchboard::Listener, Pinned {
   void report_if_all_ended();
 
   void pass_on(int signal) const;
-  /// Does nothing unless the rank is here, and inside the job.
-  void kill(int rank) const;
+  /// Does nothing unless the rank is here, inside the job, and not on its way out.
+  void kill(int rank);
   [[nodiscard]] std::vector<CallInProgress> calls() const;
 
  private:

@@ -91,7 +91,7 @@ Result<> Switchboard::greet(Caller& caller, const Frame& frame) {
   if (line.fd >= 0) callers_.at(line.fd).rank.reset();
   caller.rank = *rank;
   line.fd = caller.channel.fd();
-  line.has_table = false;
+  line.has_table = line.is_leaving = false;
   // Without a page, the job only loses the name of the call in a crash report.
   const Fd page = create_shared_memory("weft-calls", sizeof(CallPage)).value_or(Fd());
   line.call_page = Mapping::of(page).value_or(Mapping());
@@ -104,7 +104,10 @@ Result<> Switchboard::hear(int rank, Frame& frame) {
     case Kind::contribution:
       return contribute(rank, frame.body);
     case Kind::lost_touch:
-      listener_.on_lost_touch(rank, WireReader(frame.body).get_or<std::int32_t>(-1));
+      if (!is_leaving(rank)) listener_.on_lost_touch(rank, WireReader(frame.body).get_or<std::int32_t>(-1));
+      return {};
+    case Kind::leaving:
+      lines_.at(rank).is_leaving = true;
       return {};
     case Kind::leave:
       listener_.on_leave(rank);

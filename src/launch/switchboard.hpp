@@ -38,6 +38,8 @@ class Switchboard final : Watcher, Pinned {
   void publish(Bytes table);
   /// Hears all that a rank has said so far. Call it before acting on the rank's end.
   void catch_up(int rank);
+  /// Whether it has begun to close its links, as far as we have heard.
+  [[nodiscard]] bool is_leaving(int rank) const { return lines_.at(rank).is_leaving; }
   /// Tells the ranks that have their table.
   void announce_death(int rank);
   /// The call that the rank is in, or died in. Empty if none.
@@ -54,6 +56,7 @@ class Switchboard final : Watcher, Pinned {
     Mapping call_page;
     bool has_contributed = false;
     bool has_table = false;
+    bool is_leaving = false;
   };
 
   void on_ready(int fd) override;

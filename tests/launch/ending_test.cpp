@@ -133,5 +133,13 @@ TEST(Signals, NohupIsHeeded) {
   EXPECT_TRUE(printed(launcher.finish(), {"ready", "got 10"}));
 }
 
+TEST(Surviving, ARankThatIsClosingItsLinksIsNeitherGivenUpNorGivesUpOthers) {
+  for (const char* complaint : {"0:give-up-on=1", "1:give-up-on=0"}) {
+    EXPECT_TRUE(printed(run(job({"-n 2 --survive", built("actor"), "join exchange 1:begin-leaving exchange",
+                                 complaint, "exchange leave print=fine"})),
+                        {"fine", "fine"}));
+  }
+}
+
 }  // namespace
 }  // namespace weft::test

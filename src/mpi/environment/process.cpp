@@ -78,6 +78,7 @@ void leave_job() {
     // MPI_Finalize has met every receiver in this job by now. An exit has met nobody.
     if (users.is_exiting || has_had_guests())
       process.engine->wait(entry, [] { return !request_table.has_abandoned_sends(); });
+    ours().job->begin_leaving();
     process.engine->close(entry);
   }
   process.engine->stop_helper();

@@ -63,6 +63,7 @@ Steps job_steps() {
       {"place", show_place},
       {"mourn", mourn},
       {"give-up-on", [](Argument rank) { job->give_up_on(std::stoi(rank)); }},
+      {"begin-leaving", [](Argument) { job->begin_leaving(); }},
       {"key", show_key},
       {"crowded", [](Argument) { std::puts(job->place().crowded ? "crowded" : "roomy"); }},
       {"call", [](Argument name) { job->track_calls(name + '\0') = 1; }},
