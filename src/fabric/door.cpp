@@ -16,6 +16,9 @@ namespace {
 
 using net::Endpoint;
 
+// An entry in an address, which says that the door that gave it out carries no traffic.
+constexpr std::string_view side_door_mark = "aside";
+
 std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   ::gethostname(name.data(), name.size() - 1);
@@ -34,8 +37,9 @@ void serve(link::TcpDoor door, Duration host_timeout, std::vector<LinkMaker>& li
 
 // The way that has just worked goes first, since the engine cannot know by which address others see it.
 Result<Address> address_through(const Endpoint& door, Bytes card, bool may_use_tcp) {
-  const Result<Address> theirs = Address::parse(card);
+  Result<Address> theirs = Address::parse(card);
   if (!theirs) return fail(Errc::unreachable, "the process there does not listen for strangers");
+  if (theirs->for_link(side_door_mark)) return theirs;
   Address address(theirs->engine());
   if (!theirs->for_link("tcp").value_or(Bytes()).empty())
     address.add("tcp", may_use_tcp ? bytes_of(door) : Bytes());
@@ -71,8 +75,7 @@ class OpenKnock final : public Knock {
 
   void ask_next() {
     if (untried_.empty())
-      return on_answer_(
-          fail(Errc::unreachable, fmt::format("{} cannot be reached{}", url_.text(), failures_)));
+      return on_answer_(fail(verdict_, fmt::format("{} cannot be reached{}", url_.text(), failures_)));
     inquiry_.emplace(poller_, key_.key, [this](const Result<Blob>& card) { on_card(card); });
     if (const Result<> started = inquiry_->start(untried_.back(), limit_); !started)
       on_card(Failure(started.error()));
@@ -91,6 +94,7 @@ class OpenKnock final : public Knock {
                                          "{}, or name the copy in WEFT_KEY_FILE",
                                          url_.text(), key_.path)));
     }
+    if (address.error().code != Errc::try_again) verdict_ = Errc::unreachable;
     failures_ += fmt::format(" ({}: {})", net::describe(door), address.error().message);
     ask_next();
   }
@@ -104,6 +108,7 @@ class OpenKnock final : public Knock {
   std::optional<link::tcp::Inquiry> inquiry_;
   std::vector<Endpoint> untried_;  // Best last.
   std::string failures_;
+  Errc verdict_ = Errc::try_again;
 };
 
 }  // namespace
@@ -147,6 +152,11 @@ Result<Url> open_door(Url url, std::vector<LinkMaker>& links, std::function<Byte
   if (endpoint.ip == decltype(endpoint.ip){}) url.host = host_name();
   url.port = endpoint.port;
   return url;
+}
+
+Blob card_for_side_door(Address address) {
+  address.add(side_door_mark, {});
+  return WireWriter().put_raw(address.bytes()).take();
 }
 
 std::unique_ptr<Knock> Knock::start(Poller& poller, const Url& url, const UserKey& key, Duration limit,

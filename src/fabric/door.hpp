@@ -28,13 +28,16 @@ struct Url {
 [[nodiscard]] Result<Url> open_door(Url url, std::vector<LinkMaker>& links, std::function<Bytes()> address,
                                     Duration host_timeout);
 
+/// What a SideDoor gives out if it is to answer knocks. Traffic then takes the engine's own ways.
+[[nodiscard]] Blob card_for_side_door(Address address);
+
 /// Asks at a door for the address of its engine, and never blocks. Destroying it takes the question back.
 class Knock : Pinned {
  public:
   using OnAnswer = std::function<void(Result<Address>)>;
 
   /// `on_answer` is called once, by the poller or before this returns. The knock has then left the poller.
-  /// `limit` is for each of the host's IP addresses.
+  /// `limit` is for each of the host's IP addresses. The code is `try_again` if the host never answered.
   [[nodiscard]] static std::unique_ptr<Knock> start(Poller& poller, const Url& url, const UserKey& key,
                                                     Duration limit, OnAnswer on_answer);
   virtual ~Knock() = default;

@@ -71,6 +71,8 @@ void Dial::cancel(Engine& engine) {
 
 void Dial::finish(Engine& engine, Result<fabric::Address> answer) {
   answer_ = std::move(answer);
+  met_silence_ = !answer_ && answer_.error().code == Errc::try_again;
+  if (met_silence_) answer_.error().code = Errc::unreachable;
   engine.complete(*this, answer_ ? Errc::ok : answer_.error().code);
 }
 

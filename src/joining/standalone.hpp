@@ -37,12 +37,15 @@ class Dial : public fabric::Operation, Pinned {
   /// Once done. The code, which is also the outcome, is `invalid` for what is no URL, `denied` for another
   /// key, and `unreachable` if nobody answers there.
   [[nodiscard]] const Result<fabric::Address>& answer() const noexcept { return answer_; }
+  /// Whether an `unreachable` is for want of any answer from the host, and not a refusal.
+  [[nodiscard]] bool met_silence() const noexcept { return met_silence_; }
 
  private:
   void finish(fabric::Engine& engine, Result<fabric::Address> answer);
 
   std::unique_ptr<fabric::Knock> knock_;
   Result<fabric::Address> answer_ = Failure(Error{});
+  bool met_silence_ = false;
 };
 
 }  // namespace weft::joining

@@ -1,5 +1,6 @@
 #include "fabric/remote/responder.hpp"
 
+#include <atomic>
 #include <new>
 
 #include "fabric/remote/update.hpp"
@@ -16,6 +17,20 @@ constexpr std::size_t room_for_fetched = 2 * most_fetched_bytes_due;
 
 bool has(const RequestHeader& header, RequestHeader::Flag flag) noexcept {
   return (header.flags & flag) != 0;
+}
+
+// As with an RDMA adapter, the end lands last and only once, so that the owner may watch it for the whole.
+void land(const Place& place, Bytes data) noexcept {
+  if (place.span.count != 1 || data.empty()) return place.write(0, data);
+  const auto ending_with = [&]<class Word>(Word /*unit*/) {
+    const std::size_t body = data.size() - sizeof(Word);
+    copy_bytes(place.first, data.data(), body);
+    std::atomic_thread_fence(std::memory_order_release);  // Pairs with the watcher's load of the end.
+    store(place.first + body, load<Word>(data.data() + body));
+  };
+  if (data.size() % 8 == 0) return ending_with(std::uint64_t{});
+  if (data.size() % 4 == 0) return ending_with(std::uint32_t{});
+  data.size() % 2 == 0 ? ending_with(std::uint16_t{}) : ending_with(std::uint8_t{});
 }
 
 }  // namespace
@@ -89,7 +104,7 @@ Errc Responder::on_put(const RequestHeader& header, const Span& span, Bytes data
   if (data.size() != span.size()) return Errc::bad_frame;
   const Target target = locate(header.key, span, true);
   if (target.verdict == Verdict::done) {
-    target.place.write(0, data);
+    land(target.place, data);
     target.region->note_change();
   }
   return conclude(header, target.verdict);

@@ -5,7 +5,7 @@ namespace weft::link::tcp {
 Inquiry::Inquiry(Poller& poller, const Key& key, std::function<void(Result<Blob>)> on_answer)
     : on_answer_(std::move(on_answer)),
       greeter_({*this, poller, Handshake::nobody, key}, {}, *this),
-      alarm_(poller, [this] { answer(fail(Errc::unreachable, "it does not answer")); }) {}
+      alarm_(poller, [this] { answer(fail(Errc::try_again, "it does not answer")); }) {}
 
 Result<> Inquiry::start(const net::Endpoint& endpoint, Duration limit) {
   return alarm_.open()

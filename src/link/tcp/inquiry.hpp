@@ -10,7 +10,7 @@ namespace weft::link::tcp {
 class Inquiry final : Owner, Greeter::Host, Pinned {
  public:
   /// `on_answer` is called once, by the poller, and may destroy the inquiry. The code is `denied` if they
-  /// hold another key.
+  /// hold another key, and `try_again` if their host is silent or out of reach.
   Inquiry(Poller& poller, const Key& key, std::function<void(Result<Blob>)> on_answer);
 
   /// After an error there is no answer.
