@@ -5,6 +5,7 @@
 #include <array>
 #include <cctype>
 
+#include "base/exec_array.hpp"
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -169,7 +170,7 @@ int compile(Language language, Arguments arguments) {
       recipe.command(names_a_file(recipe.arguments) && !stops_before_linking(recipe.arguments));
   const std::string failure =
       fmt::format("cannot run the compiler '{}' (WEFT_{} chooses another)", command.front(), choice.suffix);
-  ::execvp(command.front().c_str(), launch::pointers_to(command).data());
+  ::execvp(command.front().c_str(), pointers_to(command).data());
   return report(fail_errno(failure).value());
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/exec_array.hpp"
 #include "base/log.hpp"
 #include "cli/commands.hpp"
 #include "launch/judge.hpp"
@@ -24,8 +25,8 @@ int exec(Arguments arguments) {
                           .environment = launch::Environment(environ)};
   const Result<> failed = launch::find_executable(program).and_then([&](const std::string& executable) {
     return launch::redirect(executable, install_prefix(), program.environment).and_then([&]() -> Result<> {
-      ::execvpe(executable.c_str(), launch::pointers_to(program.command).data(),
-                launch::pointers_to(program.environment.entries()).data());
+      ::execvpe(executable.c_str(), pointers_to(program.command).data(),
+                pointers_to(program.environment.entries()).data());
       return fail(Errc::denied,
                   fail_errno(fmt::format("cannot run '{}'", arguments.front())).value().message);
     });

@@ -32,12 +32,4 @@ void Environment::unset(std::string_view name) {
   std::erase_if(entries_, [&](const std::string& old) { return defines(old, name); });
 }
 
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 }  // namespace weft::launch

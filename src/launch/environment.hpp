@@ -27,7 +27,4 @@ class Environment {
   std::vector<std::string> entries_;
 };
 
-/// A null-ended array for exec, valid while `words` is unchanged.
-[[nodiscard]] std::vector<char*> pointers_to(const std::vector<std::string>& words);
-
 }  // namespace weft::launch

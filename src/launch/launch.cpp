@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/exec_array.hpp"
 #include "base/settings.hpp"
 #include "launch/director.hpp"
 #include "launch/hosts/fleet.hpp"

@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "base/bytes.hpp"
+#include "base/exec_array.hpp"
 #include "base/text.hpp"
 #include "launch/placement/cpus.hpp"
 

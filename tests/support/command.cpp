@@ -10,6 +10,8 @@
 #include <ostream>
 #include <system_error>
 
+#include "base/exec_array.hpp"
+
 namespace weft::test {
 namespace {
 
@@ -33,14 +35,6 @@ std::vector<std::string> environment_with(const std::vector<std::string>& change
     if (change.starts_with(start)) entries.push_back(change);
   }
   return entries;
-}
-
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 void read_some(Fd& from, std::string& to) {

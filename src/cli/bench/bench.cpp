@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/exec_array.hpp"
 #include "bootstrap/job.hpp"
 #include "cli/bench/reach.hpp"
 #include "cli/bench/results.hpp"
@@ -136,8 +137,9 @@ int bench(const BenchOptions& options, Arguments arguments) {
                  fmt::format("cannot run the benchmark: it takes 2 ranks, not {}", job.place().size)});
   }
   const Result<> done =
-      read_settings(launch::pointers_to(environment.entries()).data())
-          .and_then([&](const Settings& settings) { return measure(job, settings, options); });
+      read_settings(pointers_to(environment.entries()).data()).and_then([&](const Settings& settings) {
+        return measure(job, settings, options);
+      });
   if (!done) job.end_job({1, "cannot run the benchmark: " + done.error().message});
   job.leave();
   return 0;

@@ -19,6 +19,7 @@
 #include <thread>
 
 #include "base/clock.hpp"
+#include "base/exec_array.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "mpi/common/immortal.hpp"
@@ -71,14 +72,6 @@ const Immortal<std::string> own_folder{find_own_folder()};
 // This library is in PREFIX/lib, or in PREFIX/lib/weft/ABI.
 std::string launcher_path() {
   return own_folder.value + (own_folder.value.ends_with("/lib") ? "/.." : "/../../..") + "/bin/weft";
-}
-
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 std::vector<std::string> environment_with(const std::string& variable) {
