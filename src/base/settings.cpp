@@ -124,6 +124,16 @@ Result<> parse_text(std::string_view value, Settings& into) {
   return {};
 }
 
+Result<> parse_errhandler(std::string_view value, Settings& into) {
+  return choose(value, errhandler_names).map([&](std::size_t index) { into.initial_errhandler = index; });
+}
+
+// Whoever runs a command looks it up, since other MPIs' variables may stand in for it.
+Result<> check_command(std::string_view value, Settings& /*into*/) {
+  if (tidy(value).empty()) return fail(Errc::invalid, "expected a command, and not only blanks");
+  return {};
+}
+
 constexpr std::array table{
     Setting{"WEFT_LINKS", "list of shm, verbs, tcp", "shm,verbs,tcp",
             "The links that may be used. Each pair of processes takes the fastest that joins them.",
@@ -160,8 +170,10 @@ constexpr std::array table{
     Setting{"WEFT_RETRY_COUNT", "0 to 6", "6",
             "How often it is sent again before its queue pair is replaced.",
             parse_rdma_number<&RdmaSettings::retry_count, 0, 6>},
+    Setting{"WEFT_INITIAL_ERRHANDLER", "name such as mpi_errors_return", "mpi_errors_are_fatal",
+            "What an error in an MPI call does until the program sets a handler.", parse_errhandler},
     Setting{"WEFT_RSH", "command", "", "How `weft run` reaches other hosts, unless with ssh or Slurm's srun.",
-            [](std::string_view, Settings&) { return Result<>(); }},
+            check_command},
     Setting{"WEFT_KEY_FILE", "path", "~/.config/weft/key",
             "The key that processes outside one job prove to each other. It is made on first use.",
             parse_text<&Settings::key_file>},
@@ -169,11 +181,11 @@ constexpr std::array table{
             "For tests: processes with different values act as if on different hosts.",
             parse_text<&Settings::pretend_host>},
     Setting{"WEFT_CC", "command", "", "The compiler behind mpicc. Otherwise MPICH_CC, OMPI_CC or cc.",
-            nullptr},
+            check_command},
     Setting{"WEFT_CXX", "command", "", "The compiler behind mpicxx. Otherwise MPICH_CXX, OMPI_CXX or c++.",
-            nullptr},
+            check_command},
     Setting{"WEFT_FC", "command", "", "The compiler behind mpifort. Otherwise MPICH_FC, OMPI_FC or gfortran.",
-            nullptr},
+            check_command},
     Setting{"WEFT_JOB", "text", "", "Set by the launcher: where a rank finds its job.", nullptr},
     Setting{"WEFT_RANK", "integer", "", "Set by the launcher: the rank in the job.", nullptr},
     Setting{"WEFT_SIZE", "integer", "", "Set by the launcher: the number of ranks in the job.", nullptr},

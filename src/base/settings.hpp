@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,10 @@
 
 namespace weft {
 
+/// MPI's names for its predefined error handlers.
+inline constexpr std::array<std::string_view, 3> errhandler_names{"mpi_errors_are_fatal", "mpi_errors_abort",
+                                                                  "mpi_errors_return"};
+
 /// The values of the WEFT_* variables. settings.cpp declares each one, with its default and help.
 struct Settings {
   std::vector<std::string> links;
@@ -23,8 +28,8 @@ struct Settings {
   RdmaSettings rdma;
   std::string key_file;
   std::string pretend_host;
-  std::string c_compiler;
-  std::string cxx_compiler;
+  /// An index into `errhandler_names`.
+  std::size_t initial_errhandler = 0;
 
   /// The WEFT_* names that mean nothing.
   std::vector<std::string> unknown_names;

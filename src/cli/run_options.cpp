@@ -183,6 +183,8 @@ constexpr std::array options{
            [](Draft& d, Values) { return assign(d.request().survives, true); }},
     Option{"--links", "LINK,...", "The links that may be used; sets WEFT_LINKS",
            [](Draft& d, Values v) { return set_variable(d.all, "WEFT_LINKS", v[0]); }},
+    Option{"--initial-errhandler", "NAME", "Such as mpi_errors_return; sets WEFT_INITIAL_ERRHANDLER",
+           [](Draft& d, Values v) { return set_variable(d.all, "WEFT_INITIAL_ERRHANDLER", v[0]); }},
     Option{"--pretend-hosts", "HOSTS", "For tests: split the ranks over hosts that share no memory",
            [](Draft& d, Values v) { return assign(d.request().pretend_hosts, parse_count(v[0])); }},
     Option{"--separator", "WORD", "As the first option: what separates programs instead of a colon",

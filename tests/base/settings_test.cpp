@@ -97,6 +97,14 @@ TEST(Settings, ABadChoiceIsNamedWithTheValidOnes) {
   EXPECT_FALSE(read({"WEFT_LINKS=shm,"}));
 }
 
+TEST(Settings, ACommandIsASettingLikeAnyOther) {
+  for (const std::string name : {"WEFT_CC", "WEFT_CXX", "WEFT_FC", "WEFT_RSH"}) {
+    EXPECT_TRUE(read({(name + "=ccache cc").c_str()}));
+    EXPECT_TRUE(mentions(read({(name + "= ").c_str()}).error().message, {name, "expected a command"}));
+  }
+  EXPECT_TRUE(mentions(read({"WEFT_CXXX=g++"}).value().warnings.at(0), {"Did you mean WEFT_CXX?"}));
+}
+
 TEST(Settings, AMisspeltNameGetsAWarningWithAGuessOnlyIfOneIsNear) {
   const Settings settings = read({"WEFT_LINK=tcp", "WEFT_RANK=3", "WEFT_QUITE_UNHEARD_OF=1"}).value();
   ASSERT_EQ(settings.warnings.size(), 2);
