@@ -8,6 +8,8 @@
 namespace weft {
 namespace {
 
+constinit thread_local bool is_marked = false;
+
 // A thread's stack is as large as `ulimit -s`, which job scripts raise beyond what the kernel will map.
 int create_thread(pthread_t& thread, void* (*body)(void*), void* argument) noexcept {
   if (::pthread_create(&thread, nullptr, body, argument) == 0) return 0;
@@ -34,5 +36,8 @@ Result<pthread_t> start_quiet_thread(void* (*body)(void*), void* argument) {
   errno = problem;
   return fail_errno("starting a thread");
 }
+
+void mark_as_library_thread() noexcept { is_marked = true; }
+bool is_library_thread() noexcept { return is_marked; }
 
 }  // namespace weft

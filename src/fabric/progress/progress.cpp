@@ -1,5 +1,7 @@
 #include "fabric/progress/progress.hpp"
 
+#include "base/thread.hpp"
+
 namespace weft::fabric {
 
 bool Progress::attend() {
@@ -29,8 +31,9 @@ void Progress::flush() noexcept {
 }
 
 bool Progress::run_callbacks(Entry& entry) {
+  const bool takes_errands = entry.role() == Entry::Role::user && !is_library_thread();
   bool any = false;
-  while (Operation* operation = exchange_.completions.next_callback(entry.role() == Entry::Role::user)) {
+  while (Operation* operation = exchange_.completions.next_callback(takes_errands)) {
     any = true;
     if (operation->is_prompt) {
       operation->on_done(*operation);

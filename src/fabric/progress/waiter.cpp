@@ -86,9 +86,12 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
   --polling_followers_;
 
   set(asleep, 1);
-  for (Duration limit = nap; has_leader() && !done(); limit = forever) {
+  for (Duration limit = nap; has_leader() && !done();) {
+    // A leader that is one of the library's own threads leaves the errands to us.
+    if (completions_.has_callbacks() && progress_.step(entry)) continue;
     const std::uint32_t seen = completions_.listen();
     entry.outside([&] { completions_.await_news(seen, limit); });
+    limit = forever;
   }
   set(asleep, 0);
 }
