@@ -1,5 +1,6 @@
 #include "mpi/collective/collectives.hpp"
 #include "mpi/dynamic/dynamic.hpp"
+#include "mpi/pt2pt/buffered_send.hpp"
 #include "mpi/pt2pt/request.hpp"
 
 namespace weft::mpi {
@@ -10,7 +11,8 @@ void disconnect(Comm& comm) {
   if (comm.is_predefined()) free_comm(comm);  // Which refuses.
   {
     fabric::Entry entry = engine().enter();
-    engine().wait(entry, [&] { return !request_table.has_abandoned_on(comm); });
+    engine().wait(entry,
+                  [&] { return !has_buffered_sends_on(comm) && !request_table.has_abandoned_on(comm); });
   }
   try {
     barrier(comm);

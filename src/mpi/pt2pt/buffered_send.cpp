@@ -18,7 +18,14 @@ struct Copy : fabric::Send {
   std::shared_ptr<Budget> budget;
   std::uint64_t number;
   Hook<Copy> flight_hook;
+  Hook<Copy> process_hook;
 };
+
+// Guarded by the engine.
+List<Copy, &Copy::process_hook>& all_copies() noexcept {
+  static Immortal<List<Copy, &Copy::process_hook>> copies;
+  return copies.value;
+}
 
 struct Flush final : Activity {
   explicit Flush(std::uint64_t copies_before) noexcept : copies(copies_before) {}
@@ -77,6 +84,7 @@ void on_copy_sent(fabric::Operation& operation) {
   Budget& budget = *copy->budget;
   budget.bytes_in_use -= copy->data.size;
   budget.in_flight.erase(*copy);
+  all_copies().erase(*copy);
   while (!budget.flushes.empty() && budget.has_sent_first(budget.flushes.front()->copies))
     budget.flushes.pop_front()->succeed();
   request_table.count_abandoned_sends(-1);
@@ -121,10 +129,18 @@ void send_buffered(fabric::Entry& entry, const fabric::Send& message, Comm& comm
   copy->number = budget->copies++;
   budget->bytes_in_use += size;
   budget->in_flight.push_back(*copy);
+  all_copies().push_back(*copy);
   copy->budget = std::move(budget);
   request_table.count_abandoned_sends(1);
   engine().post(*copy.release(), fabric::Delivery::now);
   engine().progress(entry);
+}
+
+bool has_buffered_sends_on(const Comm& comm) noexcept {
+  for (const Copy* copy = all_copies().front(); copy != nullptr; copy = copy->process_hook.next) {
+    if (copy->envelope.context == comm.context_of(Channel::messages)) return true;
+  }
+  return false;
 }
 
 BufferSlot& process_buffer() noexcept {

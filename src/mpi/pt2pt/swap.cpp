@@ -89,9 +89,10 @@ Handle start_swap(const Data& outgoing, const Destination& to, const Data& incom
   auto owned = std::make_unique<Swap>(outgoing, incoming, comm);
   Swap& swap = *owned;
   if (&outgoing == &incoming && from.peer != fabric::no_peer) swap.send_a_copy();
-  const Handle request = request_table.make_activity(std::move(owned)).handle;
+  Request& request = request_table.make_activity(std::move(owned));
+  request.comm = comm;  // MPI_Comm_disconnect finds it by that, once the program has let go.
   swap.post(to, from);
-  return request;
+  return request.handle;
 }
 
 }  // namespace
