@@ -18,6 +18,12 @@ fabric::SendMode fabric_mode(SendMode mode) noexcept {
     throw problem_with(operation);
 }
 
+// A rank at the edge of a grid may have only MPI_PROC_NULL to talk to, and must leave its loop too.
+[[gnu::noinline]] void meet_nobody(std::uint64_t context) {
+  const Entry entry = engine().enter();
+  if (engine().is_revoked(context)) throw problem_with(fabric::revoker);
+}
+
 [[gnu::noinline]] void send_slowly(Entry& entry, const Data& data, const Destination& to, Comm& comm,
                                    SendMode mode) {
   fabric::Send send;
@@ -60,6 +66,7 @@ Handle make_persistent(Request& request) noexcept {
 
 void exchange(const fabric::Buffer& outgoing, const Destination& to, const Data& incoming, const Origin& from,
               StatusOut status) {
+  if (to.peer == fabric::no_peer && from.peer == fabric::no_peer) meet_nobody(to.envelope.context);
   const Ref<const Datatype> kept(*incoming.type);
   fabric::Send send;
   fabric::Receive receive;
@@ -85,7 +92,10 @@ void exchange(const fabric::Buffer& outgoing, const Destination& to, const Data&
 
 void send(const Data& data, int dest, int tag, Comm& comm, SendMode mode) {
   const Destination to(dest, tag, comm);
-  if (to.peer == fabric::no_peer) return;
+  if (to.peer == fabric::no_peer) {
+    meet_nobody(to.envelope.context);
+    return;
+  }
   Entry entry = engine().enter();
   if (mode != SendMode::standard || !engine().try_send(to.peer, to.envelope, data.buffer(), Delivery::now)) {
     send_slowly(entry, data, to, comm, mode);
@@ -114,6 +124,7 @@ Handle prepare_send(const Data& data, int dest, int tag, Comm& comm, SendMode mo
 void receive(const Data& data, int source, int tag, Comm& comm, StatusOut status) {
   const Origin from(source, tag, comm);
   if (from.peer == fabric::no_peer) {
+    meet_nobody(from.pattern.context);
     status.set(status_from_nobody);
     return;
   }

@@ -182,6 +182,10 @@ void revoking() {
 
   for (MPI_Request& request : requests) gives(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
   gives(MPI_Send(&word, 1, MPI_INT, 0, 0, comm), MPIX_ERR_REVOKED);
+  gives(MPI_Send(&word, 1, MPI_INT, MPI_PROC_NULL, 0, comm), MPIX_ERR_REVOKED);
+  gives(MPI_Recv(&word, 1, MPI_INT, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
+  gives(MPI_Sendrecv_replace(&word, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE),
+        MPIX_ERR_REVOKED);
   gives(MPI_Bcast(&word, 1, MPI_INT, rank, comm), MPIX_ERR_REVOKED);
   MPI_Comm other = MPI_COMM_NULL;
   gives(MPI_Comm_dup(comm, &other), MPIX_ERR_REVOKED);
