@@ -16,7 +16,10 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "fabric": {"link", "base"},
     "joining": {"fabric", "bootstrap", "base"},
     "launch": {"bootstrap", "base"},
-    "api": FACE,
+    "exported": {"base"},
+    "api": {"exported", *FACE},
+    "rpc": {"exported", *FACE},
+    "cluster": {"exported", *FACE},
     "mpi": FACE,
     "cli": {"launch", *FACE},
 }

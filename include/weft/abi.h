@@ -27,6 +27,12 @@ enum weft_error {
   WEFT_SYSTEM = 9,
   WEFT_STALE_KEY = 10,
   WEFT_OUT_OF_RANGE = 11,
+  WEFT_TIMED_OUT = 12,
+  WEFT_ABANDONED = 13,
+  WEFT_BUSY = 14,
+  WEFT_UNKNOWN_METHOD = 15,
+  WEFT_TOO_LARGE = 16,
+  WEFT_FAILED = 17,
 };
 
 enum weft_kind {

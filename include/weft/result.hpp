@@ -29,6 +29,14 @@ enum class Errc {
   system = WEFT_SYSTEM,              ///< A system call failed.
   stale_key = WEFT_STALE_KEY,        ///< The peer has no such region, or no longer.
   out_of_range = WEFT_OUT_OF_RANGE,  ///< The access does not lie inside the region.
+
+  // Of calls. rpc::Client says after which of these a call may have run.
+  timed_out = WEFT_TIMED_OUT,            ///< It was sent, and no reply came by its deadline.
+  abandoned = WEFT_ABANDONED,            ///< It was given up after it had been sent.
+  busy = WEFT_BUSY,                      ///< A queue is full. Try again later.
+  unknown_method = WEFT_UNKNOWN_METHOD,  ///< The server has no handler for it.
+  too_large = WEFT_TOO_LARGE,            ///< The request is longer than the server takes.
+  failed = WEFT_FAILED,                  ///< The handler has returned an error.
 };
 
 struct Error {

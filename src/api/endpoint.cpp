@@ -10,8 +10,8 @@
 #include "joining/standalone.hpp"
 
 using weft::Errc;
-using weft::api::guarded;
-using weft::api::report;
+using weft::exported::guarded;
+using weft::exported::report;
 using weft::fabric::Engine;
 using weft::fabric::Entry;
 using weft::fabric::PeerId;

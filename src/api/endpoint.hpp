@@ -1,9 +1,9 @@
 #pragma once
 
-#include "api/errors.hpp"
 #include "api/request.hpp"
 #include "base/key_file.hpp"
 #include "bootstrap/job.hpp"
+#include "exported/errors.hpp"
 
 /// What may change needs the engine held.
 struct weft_endpoint : weft::Pinned {  // NOLINT(readability-identifier-naming): the ABI names it.

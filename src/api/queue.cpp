@@ -6,7 +6,7 @@
 #include "api/endpoint.hpp"
 
 using weft::Errc;
-using weft::api::report;
+using weft::exported::report;
 using weft::fabric::Engine;
 using weft::fabric::Entry;
 
@@ -72,7 +72,7 @@ void look_for_more(weft_queue& queue, Entry& entry) {
 }  // namespace
 
 int weft_queue_open(weft_endpoint* endpoint, weft_queue** queue) {
-  return weft::api::guarded([&] {
+  return weft::exported::guarded([&] {
     std::unique_ptr<weft_queue> made(new weft_queue{*endpoint});
     if (!made->bell || !made->descriptor || !watch(*made, made->bell.get()) ||
         !watch(*made, endpoint->engine().descriptor())) {

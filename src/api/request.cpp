@@ -3,8 +3,8 @@
 #include "api/endpoint.hpp"
 
 using weft::Errc;
-using weft::api::guarded;
 using weft::api::Task;
+using weft::exported::guarded;
 using weft::fabric::Engine;
 using weft::fabric::Entry;
 
@@ -13,7 +13,7 @@ namespace {
 constexpr weft_completion blank{.size = sizeof(weft_completion), .peer = WEFT_ANY_PEER};
 
 int report_missing_request() noexcept {
-  return weft::api::report(Errc::no_memory, "there was no memory left to start the operation");
+  return weft::exported::report(Errc::no_memory, "there was no memory left to start the operation");
 }
 
 void wait_for(const Task& task, Engine& engine, Entry& entry) {

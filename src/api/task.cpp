@@ -7,6 +7,8 @@
 namespace weft::api {
 namespace {
 
+using exported::guarded;
+using exported::report;
 using fabric::Access;
 using fabric::Buffer;
 using fabric::Element;

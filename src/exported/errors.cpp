@@ -1,14 +1,14 @@
-#include "api/errors.hpp"
-
-#include <weft/abi.h>
+#include "exported/errors.hpp"
 
 #include <array>
 
-namespace weft::api {
+namespace weft::exported {
 namespace {
 
 // It needs no allocation, which may be what has failed, and no destructor.
 thread_local std::array<char, 1024> last_error;
+
+}  // namespace
 
 weft_error number_of(Errc code) noexcept {
   switch (code) {
@@ -39,13 +39,11 @@ weft_error number_of(Errc code) noexcept {
   }
 }
 
-}  // namespace
-
-int report(Errc code, std::string_view message) noexcept {
+int report(int code, std::string_view message) noexcept {
   last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
-  return number_of(code);
+  return code;
 }
 
-}  // namespace weft::api
+}  // namespace weft::exported
 
-const char* weft_last_error() { return weft::api::last_error.data(); }
+const char* weft_last_error() { return weft::exported::last_error.data(); }

@@ -1,13 +1,18 @@
 #pragma once
 
+#include <weft/abi.h>
+
 #include <new>
 
 #include "base/error.hpp"
 
-namespace weft::api {
+namespace weft::exported {
+
+[[nodiscard]] weft_error number_of(Errc code) noexcept;
 
 /// Makes it this thread's last error, and returns its number in the ABI.
-int report(Errc code, std::string_view message) noexcept;
+int report(int code, std::string_view message) noexcept;
+inline int report(Errc code, std::string_view message) noexcept { return report(number_of(code), message); }
 inline int report(const Error& error) noexcept { return report(error.code, error.message); }
 
 /// No exception crosses the C interface, and a failed allocation is the only one there can be.
@@ -20,4 +25,4 @@ int guarded(const Body& body) noexcept {
   }
 }
 
-}  // namespace weft::api
+}  // namespace weft::exported

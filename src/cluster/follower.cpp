@@ -1,0 +1,96 @@
+#include "cluster/follower.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::management {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A silent daemon holds us up for this long. It grows with each round, in case the daemons are only slow.
+constexpr Duration first_patience = 500ms;
+constexpr Duration most_patience = 4s;
+constexpr Duration first_pause = 20ms;
+constexpr Duration longest_pause = 400ms;
+
+Result<> outcome_of(const Ruling& ruling) {
+  if (ruling.is_done()) return {};
+  return problem(ruling.verdict == Verdict::postponed ? Errc::busy : Errc::failed, ruling.remark);
+}
+
+bool may_have_run(const Error& error) noexcept {
+  return error.code == Errc::timed_out || error.code == Errc::peer_failed;
+}
+
+// Asking again, or elsewhere, may help.
+bool may_pass(const Error& error) noexcept {
+  return may_have_run(error) || error.code == Errc::unreachable || error.code == Errc::busy;
+}
+
+}  // namespace
+
+Follower::Follower(rpc::Client client, std::vector<std::string> servers, Pause pause)
+    : client_(std::move(client)),
+      servers_(std::move(servers)),
+      pause_(std::move(pause)),
+      target_(servers_[0]) {}
+
+Result<Follower> Follower::open(std::vector<std::string> servers, std::string key_file, Pause pause) {
+  if (servers.empty()) return problem(Errc::invalid, "no management daemon is named");
+  Result<rpc::Client> client = rpc::Client::open({.key_file = std::move(key_file), .spins = false});
+  if (!client) return client.error();
+  return Follower(std::move(*client), std::move(servers), std::move(pause));
+}
+
+Result<> Follower::search(Instant deadline, Attempt attempt) {
+  std::map<std::string, std::string> causes;  // By address.
+  Duration patience = first_patience;
+  Duration pause = first_pause;
+  for (std::size_t tried = 0; now() < deadline;) {
+    const Duration timeout = std::min<Duration>(patience, deadline - now());
+    const Result<Ruling> ruling = attempt(timeout);
+    if (!ruling && !may_pass(ruling.error())) return ruling.error();
+    if (ruling && ruling->verdict != Verdict::not_primary && ruling->verdict != Verdict::uncertain)
+      return outcome_of(*ruling);
+
+    const bool is_sent_on = ruling && ruling->verdict == Verdict::not_primary && !ruling->remark.empty();
+    // The last attempt is cut short, and says less than the one before it.
+    if (timeout == patience || now() < deadline || !causes.contains(target_)) {
+      causes[target_] = !ruling ? ruling.error().message
+                        : is_sent_on
+                            ? fmt::format("{} is a standby of {}", target_, printable(ruling->remark))
+                            : target_ + " knows of none";
+    }
+    // Only one step is followed, since two daemons may name each other for a moment.
+    if (is_sent_on && target_ == servers_[turn_] && ruling->remark != target_) {
+      target_ = ruling->remark;
+      continue;
+    }
+    target_ = servers_[turn_ = (turn_ + 1) % servers_.size()];
+    const bool ends_round = ++tried % servers_.size() == 0;
+    if (!pause_(ends_round ? std::min(now() + pause, deadline) : now())) break;
+    if (ends_round) {
+      patience = std::min(2 * patience, most_patience);
+      pause = std::min(2 * pause, longest_pause);
+    }
+  }
+  std::string message = "no primary management daemon answers";
+  for (const char* separator = ": "; const auto& [address, cause] : causes)
+    message += std::exchange(separator, "; ") + cause;
+  return problem(Errc::unreachable, std::move(message));
+}
+
+Result<> Follower::insist(Instant deadline, Attempt attempt) {
+  for (;;) {
+    if (const auto found = ask(find_primary, {}, deadline); !found) return found.error();
+    const Result<Ruling> ruling = attempt(deadline - now());
+    if (ruling ? ruling->verdict == Verdict::uncertain : may_have_run(ruling.error())) {
+      return problem(Errc::timed_out, fmt::format("the change may or may not have been made ({})",
+                                                  ruling ? ruling->remark : ruling.error().message));
+    }
+    if (ruling && ruling->verdict != Verdict::not_primary) return outcome_of(*ruling);
+    if (!ruling && (!may_pass(ruling.error()) || !pause_(now() + first_pause))) return ruling.error();
+  }
+}
+
+}  // namespace weft::management
