@@ -41,7 +41,7 @@ add_custom_target(mpi_generated)
 add_custom_target(mpi_libraries)
 weft_mpi_library(mpi_abi standard lib mpi_abi 1)
 weft_mpi_library(mpi_mpich mpich lib/weft/mpich mpi 12 mpich/symbols.cpp)
-weft_mpi_library(mpi_openmpi openmpi lib/weft/openmpi mpi 40 openmpi/symbols.cpp)
+weft_mpi_library(mpi_openmpi openmpi lib/weft/openmpi mpi 40 openmpi/affinity.cpp openmpi/symbols.cpp)
 
 # Debian's name for MPICH. The loader sees that both names are one file, and loads it once.
 add_custom_command(TARGET mpi_mpich POST_BUILD

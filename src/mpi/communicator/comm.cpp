@@ -6,6 +6,7 @@
 
 #include "mpi/common/problem.hpp"
 #include "mpi/communicator/context.hpp"
+#include "mpi/dynamic/lifecycle.hpp"
 #include "mpi/info/info.hpp"
 #include "mpi/recovery/recovery.hpp"
 
@@ -105,6 +106,7 @@ void free_comm(Comm& comm) {
   const Ref<Comm> kept = comm;  // A callback may free it too.
   comm.attributes().clear(comm);
   if (!comm.take_from_program()) raise(ErrorClass::comm, "comm was freed before");
+  forget_if_parent(comm);
 }
 
 void start_comms(int world_rank, int world_size) {

@@ -32,14 +32,6 @@ const Group& shared_if_equal(const Group& group, const Comm& comm) {
   return std::ranges::equal(group.members(), comm.group().members()) ? comm.group() : group;
 }
 
-Ref<Comm> duplicate_with(Context context, Comm& comm, const Info* info) {
-  Ref<Comm> copy = comm.is_inter() ? make_child(comm, context, comm.group(), &comm.peer_group())
-                                   : inheriting(comm, make_ref<Comm>(context, comm.group(), comm.topology()));
-  if (info != nullptr) copy->set_hints(*info);
-  comm.attributes().copy_to(comm, copy->attributes(), *copy);
-  return copy;
-}
-
 }  // namespace
 
 Ref<Comm> make_child(const Comm& parent, Context context, const Group& group, const Group* remote) {
@@ -48,22 +40,27 @@ Ref<Comm> make_child(const Comm& parent, Context context, const Group& group, co
 }
 
 Ref<Comm> duplicate(Comm& comm, const Info* info) {
-  return duplicate_with(agree_on_context(comm), comm, info);
+  const Context context = derive_context(comm);
+  Ref<Comm> copy = comm.is_inter() ? make_child(comm, context, comm.group(), &comm.peer_group())
+                                   : inheriting(comm, make_ref<Comm>(context, comm.group(), comm.topology()));
+  if (info != nullptr) copy->set_hints(*info);
+  comm.attributes().copy_to(comm, copy->attributes(), *copy);
+  return copy;
 }
 
 std::pair<Ref<Comm>, Handle> duplicate_at_once(Comm& comm, const Info* info) {
   require_no_obstacle(comm);
-  return {duplicate_with(derive_context(comm), comm, info), RequestTable::sent};
+  return {duplicate(comm, info), RequestTable::sent};
 }
 
 Ref<Comm> create_comm(Comm& comm, const Group& group, std::shared_ptr<const Topology> topology) {
-  // The group is checked after the collective, so that one rank's mistake leaves no other waiting.
+  // The group is checked last, so that one rank's mistake leaves no other waiting.
   if (comm.is_inter()) {
     Ref<Comm> part = split(comm, group.rank() == undefined ? undefined : 0, group.rank());
     ranks_of_subgroup(comm, group);
     return part;
   }
-  const Context context = agree_on_context(comm);  // Disjoint groups exchange no messages, so one serves all.
+  const Context context = derive_context(comm);  // Disjoint groups exchange no messages, so one serves all.
   ranks_of_subgroup(comm, group);
   if (group.rank() == undefined) return {};
   return inheriting(comm, make_ref<Comm>(context, shared_if_equal(group, comm), std::move(topology)));

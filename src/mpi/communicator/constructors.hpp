@@ -4,7 +4,8 @@
 #include "mpi/communicator/hardware.hpp"
 
 // The calls that make a communicator. They are collective, and the result has its parent's error handler.
-// An empty Ref is MPI_COMM_NULL, and a null `info` is MPI_INFO_NULL.
+// An empty Ref is MPI_COMM_NULL, and a null `info` is MPI_INFO_NULL. Some take no message, since their entry
+// points have already had the ranks check their arguments together.
 namespace weft::mpi {
 
 /// Keeps the topology and the attributes that their keys copy. The hints are those of `info`.
@@ -61,7 +62,5 @@ enum class SplitType : int {
 // For those: the new communicator itself. `remote` is null unless it has two groups.
 [[nodiscard]] Ref<Comm> make_child(const Comm& parent, Context context, const Group& group,
                                    const Group* remote = nullptr);
-/// An intercommunicator's own group, as a communicator. It takes no message, but is collective.
-[[nodiscard]] Ref<Comm> local_side_of(Comm& intercomm);
 
 }  // namespace weft::mpi

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "base/key.hpp"
-#include "mpi/collective/collectives.hpp"
 #include "mpi/communicator/side_channel.hpp"
 
 namespace weft::mpi {
@@ -45,16 +44,6 @@ Context fresh_context() noexcept {
 Context derive_context(Comm& parent) noexcept {
   return context_numbered(
       scramble(static_cast<std::uint64_t>(parent.context()) ^ scramble(parent.next_number())));
-}
-
-Context agree_on_context(Comm& parent) {
-  if (parent.is_inter()) {
-    barrier(parent);
-    return derive_context(parent);
-  }
-  Context context = parent.rank() == 0 ? fresh_context() : Context{};
-  broadcast(Data::of_bytes(&context, sizeof context), 0, parent);
-  return context;
 }
 
 Context agree_on_context(const Comm& parent, const Group& group, int tag) {

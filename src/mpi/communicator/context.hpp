@@ -17,9 +17,7 @@ inline constexpr Context parentless_context{3 * context_stride};
 /// One that all the parent's ranks work out alike, with no message. It is collective.
 [[nodiscard]] Context derive_context(Comm& parent) noexcept;
 
-/// The same, in a collective that fails if the parent no longer works.
-[[nodiscard]] Context agree_on_context(Comm& parent);
-/// The same among a group of the parent's ranks. The parent's messages and collectives are not disturbed.
+/// One for a group of the parent's ranks. The parent's messages and collectives are not disturbed.
 [[nodiscard]] Context agree_on_context(const Comm& parent, const Group& group, int tag);
 /// The same among a group's members, with no parent. Calls with different tags or groups may overlap.
 [[nodiscard]] Context agree_on_context(const Group& group, std::string_view tag);

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,8 +17,6 @@
 
 namespace weft::mpi {
 namespace {
-
-using Cpus = std::vector<int>;  // In rising order.
 
 // Empty if there is no such file.
 std::string first_line_of(std::string_view system_file) {
@@ -36,16 +36,6 @@ Cpus numbers_in(std::string_view system_file) {
       numbers.push_back(number);
   }
   return numbers;
-}
-
-Cpus allowed_cpus() {
-  std::array<cpu_set_t, 8> mask{};  // The kernel's limit is 8,192.
-  Cpus cpus;
-  if (::sched_getaffinity(::getpid(), sizeof mask, mask.data()) != 0) return cpus;
-  for (std::size_t cpu = 0; cpu < mask.size() * CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<int>(cpu));
-  }
-  return cpus;
 }
 
 Cpus cache_around(int cpu, int wanted_level) {
@@ -93,6 +83,26 @@ std::string plain(std::string_view name) {
 }
 
 }  // namespace
+
+Cpus allowed_cpus() {
+  std::array<cpu_set_t, 8> mask{};  // The kernel's limit is 8,192.
+  Cpus cpus;
+  if (::sched_getaffinity(::getpid(), sizeof mask, mask.data()) != 0) return cpus;
+  for (std::size_t cpu = 0; cpu < mask.size() * CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<int>(cpu));
+  }
+  return cpus;
+}
+
+std::vector<std::vector<Cpus>> cores_by_package() {
+  std::map<Cpus, std::set<Cpus>> found;
+  for (const int cpu : numbers_in("cpu/online"))
+    found[part_around(cpu, Hardware::package)].insert(part_around(cpu, Hardware::core));
+  std::vector<std::vector<Cpus>> packages;
+  packages.reserve(found.size());
+  for (const auto& [package, cores] : found) packages.emplace_back(cores.begin(), cores.end());
+  return packages;
+}
 
 std::optional<Hardware> hardware_named(std::string_view name) {
   const std::string wanted = plain(name);

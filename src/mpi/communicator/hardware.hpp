@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "mpi/common/object.hpp"
 
@@ -34,6 +35,14 @@ inline constexpr std::array<std::string_view, 8> hardware_names{
 /// A number for the one part of that kind, on this host, which has all the CPUs that the process may use.
 /// It is `undefined` if there is none.
 [[nodiscard]] int part_confined_to(Hardware kind);
+
+/// In rising order.
+using Cpus = std::vector<int>;
+
+/// Those that the process may use.
+[[nodiscard]] Cpus allowed_cpus();
+/// For each package of this host, the CPUs of each of its cores.
+[[nodiscard]] std::vector<std::vector<Cpus>> cores_by_package();
 
 /// MPI_Get_hw_resource_info
 [[nodiscard]] Ref<Info> hardware_info();

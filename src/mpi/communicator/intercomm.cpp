@@ -5,9 +5,11 @@
 #include "base/function_ref.hpp"
 #include "base/key.hpp"
 #include "mpi/collective/collectives.hpp"
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/common/problem.hpp"
 #include "mpi/communicator/constructors.hpp"
 #include "mpi/communicator/context.hpp"
+#include "mpi/communicator/poll.hpp"
 #include "mpi/communicator/side_channel.hpp"
 #include "mpi/dynamic/introductions.hpp"
 #include "mpi/info/info.hpp"
@@ -26,33 +28,19 @@ fabric::PeerId leader_of(const Group& group, int rank, std::string_view name) {
   return group.members()[rank];
 }
 
-// What the leader tells its group: an error's class and message, or success, a context and the other group.
+// What the leader tells its group: a context, and the other group.
 Blob negotiate(const Group& local, Swap swap) {
-  try {
-    const Context ours = fresh_context();
-    const Blob answer = swap(WireWriter().put(ours).put_sized(introduce(local)).bytes());
-    WireReader reader(answer);
-    const auto theirs = reader.get<Context>();
-    return WireWriter()
-        .put(ErrorClass::success)
-        .put(std::min(ours, theirs))
-        .put_sized(reader.get_sized())
-        .take();
-  } catch (const Problem& problem) {
-    return WireWriter().put(problem.error_class).put_text(problem.message).take();
-  }
+  const Context ours = fresh_context();
+  const Blob answer = swap(WireWriter().put(ours).put_sized(introduce(local)).bytes());
+  WireReader reader(answer);
+  const auto theirs = reader.get<Context>();
+  return WireWriter().put(std::min(ours, theirs)).put_sized(reader.get_sized()).take();
 }
 
 Ref<Comm> bridge(Comm& local, int leader, Swap swap) {
-  Blob news = local.rank() == leader ? negotiate(local.group(), swap) : Blob();
-  std::size_t size = news.size();
-  broadcast(Data::of_bytes(&size, sizeof size), leader, local);
-  news.resize(size);
-  broadcast(Data::of_bytes(news.data(), size), leader, local);
-
+  together(local, [&] { leader_of(local.group(), leader, "local_leader"); }, {"local_leader", leader});
+  const Blob news = result_from(leader, local, [&] { return negotiate(local.group(), swap); });
   WireReader reader(news);
-  if (const auto error = reader.get<ErrorClass>(); error != ErrorClass::success)
-    raise(error, reader.get_text());
   const auto context = reader.get<Context>();
   const Ref<const Group> remote = admit(reader.get_sized());
   if (group_intersection(local.group(), *remote)->size() != 0) {
@@ -65,13 +53,8 @@ Ref<Comm> bridge(Comm& local, int leader, Swap swap) {
 
 }  // namespace
 
-Ref<Comm> local_side_of(Comm& intercomm) {
-  return make_ref<Comm>(derive_context(intercomm), intercomm.group());
-}
-
 Ref<Comm> create_intercomm(Comm& local, int local_leader, const Comm* peer_comm, int remote_leader, int tag) {
   check_intra(local, "local_comm");
-  leader_of(local.group(), local_leader, "local_leader");
   return bridge(local, local_leader, [&](Bytes message) {
     if (peer_comm == nullptr) reject(ErrorClass::comm, "peer_comm", "MPI_COMM_NULL", "the leader needs one");
     if (tag < 0) reject(ErrorClass::tag, "tag", tag, "it must not be negative");
@@ -86,7 +69,6 @@ Ref<Comm> create_intercomm(Comm& local, int local_leader, const Comm* peer_comm,
 Ref<Comm> create_intercomm(const Group& local, int local_leader, const Group* remote, int remote_leader,
                            std::string_view tag, const Info* info, const Errhandler& errhandler) {
   if (local.size() == 0 || (remote != nullptr && remote->size() == 0)) return {};
-  leader_of(local, local_leader, "local_leader");
   const Ref<Comm> side = create_comm_from_group(local, tag, nullptr, errhandler);
   Ref<Comm> intercomm = bridge(*side, local_leader, [&](Bytes message) {
     if (remote == nullptr)
@@ -108,16 +90,13 @@ Ref<Comm> merge(Comm& intercomm, bool is_high) {
 
     auto operator<=>(const Claim&) const = default;
   };
-  Claim ours{is_high ? 1U : 0U, intercomm.group().members()[intercomm.rank()], make_random<std::uint64_t>()};
-  Claim theirs{};
-  broadcast(Data::of_bytes(&ours, sizeof ours), 0, *local_side_of(intercomm));
-  // All of a group now have the same claim, which no bitwise "or" of them changes.
-  all_reduce(Data::of_bytes(&ours, sizeof ours), Data::of_bytes(&theirs, sizeof theirs),
-             Op::predefined(OpId::bor), intercomm);
+  const Poll claims(intercomm, Claim{is_high ? 1U : 0U, intercomm.group().members()[intercomm.rank()],
+                                     make_random<std::uint64_t>()});
+  const bool comes_first = claims.own_side.front() < claims.peers.front();
 
   const Group& local = intercomm.group();
   const Group& remote = intercomm.peer_group();
-  const Ref<const Group> both = ours < theirs ? group_union(local, remote) : group_union(remote, local);
+  const Ref<const Group> both = comes_first ? group_union(local, remote) : group_union(remote, local);
   return make_child(intercomm, derive_context(intercomm), *both);
 }
 

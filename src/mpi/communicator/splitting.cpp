@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "mpi/collective/collectives.hpp"
 #include "mpi/common/problem.hpp"
 #include "mpi/communicator/constructors.hpp"
 #include "mpi/communicator/context.hpp"
+#include "mpi/communicator/poll.hpp"
 #include "mpi/environment/acquaintances.hpp"
 #include "mpi/info/info.hpp"
 
@@ -32,13 +32,6 @@ struct Wish {
   int color;
 };
 
-template <class T>
-std::vector<T> gather_from_peers(const T& ours, Comm& comm) {
-  std::vector<T> all(comm.peers().size());
-  all_gather(Data::of_bytes(&ours, sizeof ours), Blocks(Data::of_bytes(all.data(), sizeof ours)), comm);
-  return all;
-}
-
 PeerId own_id(const Comm& comm) noexcept { return comm.group().members()[comm.rank()]; }
 
 bool is_within(Reach reach, PeerId peer, PeerId self) noexcept {
@@ -61,25 +54,17 @@ Ref<const Group> fellows_among(const Group& group, const std::vector<T>& choices
 
 // Every rank's choice. Making it is collective.
 template <class T>
-class Ballot {
+class Ballot : public Poll<T> {
  public:
-  Ballot(Comm& comm, const T& ours)
-      : own_side(comm.is_inter() ? gather_from_peers(ours, *local_side_of(comm)) : std::vector<T>()),
-        peers(gather_from_peers(ours, comm)),
-        comm_(comm),
-        context_(derive_context(comm)) {}
+  Ballot(Comm& comm, const T& ours) : Poll<T>(comm, ours), comm_(comm), context_(derive_context(comm)) {}
 
   [[nodiscard]] Ref<Comm> part(Wish wish) const {
-    const Ref<const Group> fellows = fellows_among(comm_.peer_group(), peers, wish, own_id(comm_));
+    const Ref<const Group> fellows = fellows_among(comm_.peer_group(), this->peers, wish, own_id(comm_));
     if (fellows->size() == 0) return {};
     if (!comm_.is_inter()) return make_child(comm_, context_, *fellows);
-    return make_child(comm_, context_, *fellows_among(comm_.group(), own_side, wish, own_id(comm_)),
+    return make_child(comm_, context_, *fellows_among(comm_.group(), this->own_side, wish, own_id(comm_)),
                       fellows.get());
   }
-
-  // Only of an intercommunicator. It comes first, so that a death on the other side keeps nobody from it.
-  std::vector<T> own_side;
-  std::vector<T> peers;
 
  private:
   const Comm& comm_;

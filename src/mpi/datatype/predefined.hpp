@@ -86,6 +86,8 @@ enum class TypeId : std::uint8_t {
   two_complex,
   two_double_complex,
   c_float16,
+  c_float16_complex,
+  cxx_float16_complex,
   bfloat16,
   lb,
   ub,

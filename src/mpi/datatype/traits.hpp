@@ -123,6 +123,8 @@ inline constexpr std::array<TypeTraits, type_id_count> type_traits = [] {
       pair_of(two_complex, "MPI_2COMPLEX", complex, complex),
       pair_of(two_double_complex, "MPI_2DOUBLE_COMPLEX", double_complex, double_complex),
       {c_float16, "MPIX_C_FLOAT16", Family::real, 2},
+      complex_of(c_float16_complex, "MPIX_C_SHORT_FLOAT_COMPLEX", Family::real, 2),
+      complex_of(cxx_float16_complex, "MPIX_CXX_SHORT_FLOAT_COMPLEX", Family::real, 2),
       {bfloat16, "MPIX_BFLOAT16", Family::brain_float, 2},
       {lb, "MPI_LB", Family::marker},
       {ub, "MPI_UB", Family::marker},

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/key.hpp"
+#include "base/settings.hpp"
 #include "base/text.hpp"
 #include "mpi/common/problem.hpp"
 #include "mpi/info/info.hpp"
@@ -59,6 +60,17 @@ void add_hosts(std::string_view list, int processes, std::vector<std::string>& e
   }
 }
 
+// Always set, since children do not inherit their parent's.
+std::string errhandler_variable(const Offspring& program) {
+  const std::string name = value_of(program, "mpi_initial_errhandler").value_or("");
+  std::string variable = "WEFT_INITIAL_ERRHANDLER=" + name;
+  if (const std::array<const char*, 2> environment{variable.c_str()}; !read_settings(environment.data())) {
+    reject(ErrorClass::info_value, "mpi_initial_errhandler", name,
+           fmt::format("it must be one of: {}", fmt::join(errhandler_names, ", ")));
+  }
+  return variable;
+}
+
 void add_section(const Offspring& program, int processes, std::vector<std::string>& words) {
   const auto add = [&](std::string_view option, std::string_view value) {
     words.emplace_back(option);
@@ -68,6 +80,7 @@ void add_section(const Offspring& program, int processes, std::vector<std::strin
   // Always given, since the first program's would otherwise hold for the later ones.
   add("--wdir", value_of(program, "wdir").value_or("."));
   if (const std::optional<std::string> path = value_of(program, "path")) add("--path", *path);
+  add("-env", errhandler_variable(program));
   const std::string variables = value_of(program, "env").value_or("");
   for (const std::string_view variable : split(variables, '\n')) {
     if (variable.empty()) continue;

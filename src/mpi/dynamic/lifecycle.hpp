@@ -3,8 +3,12 @@
 // What the start and the end of MPI do for dynamic processes.
 namespace weft::mpi {
 
+class Comm;
+
 /// Connects a spawned job to its parents, once MPI_COMM_WORLD works.
 void meet_parents();
+/// For each communicator that the program frees. The caller holds it.
+void forget_if_parent(const Comm& freed) noexcept;
 
 void close_all_ports() noexcept;
 void unpublish_all_names() noexcept;

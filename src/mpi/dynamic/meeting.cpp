@@ -1,9 +1,10 @@
 #include "mpi/dynamic/meeting.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
+#include "mpi/collective/arguments.hpp"
 #include "mpi/collective/collectives.hpp"
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/communicator/context.hpp"
 #include "mpi/dynamic/introductions.hpp"
 #include "mpi/errors/errhandler.hpp"
@@ -11,8 +12,6 @@
 
 namespace weft::mpi {
 namespace {
-
-constexpr auto endless = [] { return keep_going(); };
 
 std::optional<Problem> first_absence_in(const Group& group) {
   const fabric::Entry entry = engine().enter();
@@ -38,55 +37,38 @@ Result<> keep_going() {
 
 Meeting::Meeting(Comm& comm, int root, ErrorClass failure) : comm_(comm), root_(root), failure_(failure) {
   check_intra(comm);
-  if (root >= comm.size()) {
-    reject(ErrorClass::root, "root", root,
-           fmt::format("the communicator's ranks are 0 to {}", comm.size() - 1));
-  }
+  together(comm, [&] { collective::check_root(root, comm); }, {"root", root});
 }
 
-Blob Meeting::at_root(FunctionRef<Blob()> action) {
-  struct {
-    std::uint64_t size = 0;
-    ErrorClass outcome = ErrorClass::success;
-  } head;
-  Blob body;
-  if (comm_.rank() == root_) {
-    try {
-      body = action();
-    } catch (const Problem& problem) {
-      head.outcome = problem.error_class;
-      body = WireWriter().put_text(problem.message).take();
-    }
-    head.size = body.size();
-  }
-  broadcast(Data::of_bytes(&head, sizeof head), root_, comm_);
-  body.resize(head.size);
-  if (!body.empty()) broadcast(Data::of_bytes(body.data(), body.size()), root_, comm_);
-  if (head.outcome != ErrorClass::success) raise(head.outcome, WireReader(body).get_text());
-  return body;
-}
+Blob Meeting::at_root(FunctionRef<Blob()> action) { return result_from(root_, comm_, action); }
 
-Result<> Meeting::answer(fabric::Port& port, fabric::Patience patience) {
-  do {
+Result<> Meeting::answer(fabric::Port& port, fabric::Patience patience, std::optional<Duration> turn) {
+  for (;;) {
     Result<Fd> caller = port.accept(patience);
     if (!caller) return Failure(caller.error());
-    owned_socket_ = std::move(*caller);
-  } while (!greet_over(owned_socket_.get()));
-  return {};
+    const Instant start = real_clock().now();
+    const auto within_turn = [&] {
+      return turn && real_clock().now() - start > *turn ? fail(Errc::cancelled, "it is silent") : patience();
+    };
+    if (greet_over(caller->get(), within_turn)) {
+      owned_socket_ = std::move(*caller);
+      return {};
+    }
+  }
 }
 
 Result<> Meeting::call(std::string_view port_name, fabric::Patience patience) {
   return fabric::call_port(port_name, patience).and_then([&](Fd socket) {
     owned_socket_ = std::move(socket);
-    return greet_over(owned_socket_.get());
+    return greet_over(owned_socket_.get(), patience);
   });
 }
 
-Result<> Meeting::greet_over(int socket) {
+Result<> Meeting::greet_over(int socket, fabric::Patience patience) {
   socket_ = socket;
   const Context offer = fresh_context();
   const Blob ours = WireWriter().put(offer).put_sized(introduce(comm_.group())).take();
-  return fabric::swap_over(socket, ours, endless).map([&](const Blob& theirs) {
+  return fabric::swap_over(socket, ours, patience).map([&](const Blob& theirs) {
     WireReader in(theirs);
     terms_ = WireWriter().put(std::max(offer, in.get<Context>())).put_raw(in.get_sized()).take();
   });
@@ -97,25 +79,27 @@ Ref<Comm> Meeting::hold(FunctionRef<void()> greet) {
     greet();
     return std::move(terms_);
   });
-  const Ref<const Group> remote = admit(Bytes(terms).subspan(sizeof(Context)));
-  confirm(*remote);
+  Ref<const Group> remote;
+  const auto failure = failure_of([&] { remote = admit(Bytes(terms).subspan(sizeof(Context))); });
+  confirm(failure ? failure : first_absence_in(*remote));
   auto joined = make_ref<Comm>(load<Context>(terms.data()), comm_.group(), *remote);
   joined->set_errhandler(*comm_.errhandler());
   return joined;
 }
 
-// Nobody goes on until all on both sides hold each other, and if one pair is out of touch, all fail.
-void Meeting::confirm(const Group& remote) {
-  const std::optional<Problem> absence = first_absence_in(remote);
-  std::uint8_t is_broken = absence ? 1 : 0;
+// Nobody goes on until all on both sides hold each other, and if one pair is out of touch, all fail. It has
+// no time limit, by which one side could give up just as the other succeeds.
+void Meeting::confirm(const std::optional<Problem>& obstacle) {
+  std::uint8_t is_broken = obstacle ? 1 : 0;
   all_reduce({}, Data::of_bytes(&is_broken, 1), Op::predefined(OpId::bor), comm_);
   const Blob verdict = at_root([&] {
-    const Result<Blob> theirs = fabric::swap_over(socket_, bytes_of(is_broken), endless);
+    const Result<Blob> theirs = fabric::swap_over(socket_, bytes_of(is_broken), [] { return keep_going(); });
     const bool is_whole = is_broken == 0 && theirs && *theirs == Blob(1);
     return is_whole ? Blob() : Blob(1);
   });
   if (verdict.empty()) return;
-  raise(failure_, absence ? absence->message : "a process has ended, or cannot reach one on the other side");
+  raise(failure_,
+        obstacle ? obstacle->message : "a process has ended, or cannot reach one on the other side");
 }
 
 }  // namespace weft::mpi

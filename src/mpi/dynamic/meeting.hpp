@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/clock.hpp"
 #include "fabric/port.hpp"
 #include "mpi/common/problem.hpp"
 #include "mpi/communicator/comm.hpp"
@@ -9,25 +10,27 @@ namespace weft::mpi {
 /// Two groups become an intercommunicator, through a socket between their roots.
 class Meeting {
  public:
-  /// Raises unless `comm` is an intracommunicator with such a root. `failure` is for what the socket causes.
+  /// Collective. Raises unless `comm` is an intracommunicator with such a root. `failure` is for what the
+  /// socket causes.
   Meeting(Comm& comm, int root, ErrorClass failure);
 
   /// Collective. Runs `action` at the root, and gives every rank its result, or raises its problem on every
   /// rank.
   Blob at_root(FunctionRef<Blob()> action);
 
-  /// For the root: swaps introductions with the first caller that stays for that.
-  [[nodiscard]] Result<> answer(fabric::Port& port, fabric::Patience patience);
-  /// The same, at the other end. `patience` holds only until the port accepts.
+  /// For the root: swaps introductions with the first caller that stays for that. One that is silent
+  /// for longer than `turn` makes way for the next.
+  [[nodiscard]] Result<> answer(fabric::Port& port, fabric::Patience patience, std::optional<Duration> turn);
+  /// The same, at the other end.
   [[nodiscard]] Result<> call(std::string_view port_name, fabric::Patience patience);
   /// The same, with a socket that outlives this object.
-  [[nodiscard]] Result<> greet_over(int socket);
+  [[nodiscard]] Result<> greet_over(int socket, fabric::Patience patience);
 
   /// Collective, on both sides. `greet` runs at the root, and calls one of the three above or raises.
   [[nodiscard]] Ref<Comm> hold(FunctionRef<void()> greet);
 
  private:
-  void confirm(const Group& remote);
+  void confirm(const std::optional<Problem>& obstacle);
 
   Comm& comm_;
   int root_;

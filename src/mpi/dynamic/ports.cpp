@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <map>
 #include <mutex>
 
 #include "base/clock.hpp"
+#include "base/settings.hpp"
 #include "base/text.hpp"
 #include "mpi/dynamic/dynamic.hpp"
 #include "mpi/dynamic/lifecycle.hpp"
@@ -98,7 +100,8 @@ Ref<Comm> accept_at(std::string_view port_name, const Info* info, int root, Comm
     constexpr std::string_view attempt = "nobody has connected to the port";
     std::unique_lock lock(open->accepting, std::defer_lock);
     while (!lock.try_lock_for(std::chrono::milliseconds(20))) or_raise(patience(), ErrorClass::port, attempt);
-    or_raise(meeting.answer(*open->port, patience), ErrorClass::port, attempt);
+    const Duration turn = or_raise(read_settings(environ), ErrorClass::other, attempt).host_timeout;
+    or_raise(meeting.answer(*open->port, patience, turn), ErrorClass::port, attempt);
   });
 }
 
@@ -116,8 +119,10 @@ Ref<Comm> join_over(int socket) {
   if (::getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_STREAM)
     reject(ErrorClass::arg, "fd", socket, "it must be a connected stream socket");
   Meeting meeting(Comm::self(), 0, ErrorClass::other);
-  return meeting.hold(
-      [&] { or_raise(meeting.greet_over(socket), ErrorClass::other, "the process at fd cannot be joined"); });
+  return meeting.hold([&] {
+    or_raise(meeting.greet_over(socket, [] { return keep_going(); }), ErrorClass::other,
+             "the process at fd cannot be joined");
+  });
 }
 
 }  // namespace weft::mpi

@@ -19,6 +19,7 @@ namespace {
 // The environment, unlike the command line, keeps the port's secret from other users.
 constexpr const char* parent_variable = "WEFT_PARENT";
 
+constinit std::mutex parent_mutex;
 constinit Immortal<Ref<Comm>> parent;
 
 Failure explain_early_end(int status) {
@@ -40,7 +41,7 @@ void launch_and_greet(const LaunchLine& line, Meeting& meeting, std::optional<La
     const std::optional<int> status = launcher->status();
     return status ? explain_early_end(*status) : keep_going();
   };
-  or_raise(meeting.answer(*port, while_it_runs), ErrorClass::spawn, attempt);
+  or_raise(meeting.answer(*port, while_it_runs, std::nullopt), ErrorClass::spawn, attempt);
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ Ref<Comm> spawn(FunctionRef<std::vector<Offspring>()> programs, int root, Comm& 
     if (launcher) keep_until_exit(std::move(*launcher));
     report_all(true);
     return children;
-  } catch (const Problem&) {
+  } catch (...) {
     if (launcher) launcher->kill_and_wait();
     report_all(false);
     throw;
@@ -76,16 +77,24 @@ void meet_parents() {
   if (port_name.empty()) return;
   ::unsetenv(parent_variable);  // What this process starts has other parents, or none.
   Meeting meeting(Comm::world(), 0, ErrorClass::spawn);
-  parent.value = meeting.hold([&] {
+  const Ref<Comm> met = meeting.hold([&] {
     or_raise(meeting.call(port_name, [] { return keep_going(); }), ErrorClass::spawn,
              "the process that spawned this job cannot be reached (unset WEFT_PARENT if none did)");
   });
-  parent.value->set_name("MPI_COMM_PARENT");
-  parent.value->give_to_program();
+  met->set_name("MPI_COMM_PARENT");
+  met->give_to_program();
+  const std::scoped_lock lock(parent_mutex);
+  parent.value = met;
+}
+
+void forget_if_parent(const Comm& freed) noexcept {
+  const std::scoped_lock lock(parent_mutex);
+  if (parent.value.get() == &freed) parent.value = {};
 }
 
 Ref<Comm> parent_comm() {
-  return parent.value && parent.value->is_held_by_program() ? parent.value : Ref<Comm>();
+  const std::scoped_lock lock(parent_mutex);
+  return parent.value;
 }
 
 int universe_size() {

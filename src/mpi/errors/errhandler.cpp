@@ -1,9 +1,11 @@
 #include "mpi/errors/errhandler.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 
+#include "base/settings.hpp"
 #include "mpi/communicator/comm.hpp"
 #include "mpi/environment/process.hpp"
 #include "mpi/errors/codes.hpp"
@@ -39,6 +41,13 @@ const Errhandler& Errhandler::predefined(Predefined which) noexcept {
   return handlers[static_cast<std::size_t>(which)].value;
 }
 
+const Errhandler& Errhandler::initial() {
+  // The names are in the order of Predefined. A wrong setting is left to MPI_Init, which reports it.
+  static const auto which =
+      static_cast<Predefined>(read_settings(environ).value_or(Settings{}).initial_errhandler);
+  return predefined(which);
+}
+
 int Errhandler::invoke(const Object& subject, const Problem& problem, std::string_view call) const {
   int code = static_cast<int>(problem.error_class);
   if (!is_predefined()) {
@@ -56,7 +65,8 @@ int handle_problem(const Problem& problem, std::string_view call, const Object* 
   Ref<const ErrorSubject> due(as_subject(subject));
   if (!due) due = Ref(as_subject(problem.subject.get()));
   if (!due) {
-    if (process.phase.load(std::memory_order_relaxed) != Phase::running) end_job_for(problem, call);
+    if (process.phase.load(std::memory_order_relaxed) != Phase::running)
+      return Errhandler::initial().invoke(Comm::self(), problem, call);
     due = subject_of_stray_errors();
   }
   return due->errhandler()->invoke(*due, problem, call);

@@ -17,6 +17,8 @@ class Errhandler final : public Object {
   /// Also their predefined_number().
   enum class Predefined : std::uint8_t { are_fatal, abort, return_code };
   [[nodiscard]] static const Errhandler& predefined(Predefined which) noexcept;
+  /// That of the predefined communicators until the program sets one, and of errors outside MPI's lifetime.
+  [[nodiscard]] static const Errhandler& initial();
 
   /// It runs with no lock held. What it leaves in `code` is what the call returns.
   using Function = std::function<void(const Object& subject, int& code)>;
@@ -38,7 +40,7 @@ class Errhandler final : public Object {
 /// What an entry point does with a Problem: calls the error handler that is due and, if that returns, gives
 /// the code to return. `subject` is the call's communicator, window, file or session, or null if it has no
 /// valid one. Then it is the problem's own, or else MPI_COMM_SELF, or MPI_COMM_WORLD if the program never set
-/// a handler on that. Outside MPI_Init and MPI_Finalize, an error with no subject is fatal.
+/// a handler on that. Outside MPI_Init and MPI_Finalize, an error with no subject goes to initial().
 [[nodiscard, gnu::cold]] int handle_problem(const Problem& problem, std::string_view call,
                                             const Object* subject);
 

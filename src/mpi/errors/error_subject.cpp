@@ -17,7 +17,9 @@ ErrorSubject::~ErrorSubject() {
 
 Ref<const Errhandler> ErrorSubject::errhandler() const {
   const std::scoped_lock lock(handlers_mutex);
-  return errhandler_ != nullptr ? *errhandler_ : Errhandler::predefined(Errhandler::Predefined::are_fatal);
+  if (errhandler_ != nullptr) return *errhandler_;
+  return kind() == Kind::comm ? Errhandler::initial()
+                              : Errhandler::predefined(Errhandler::Predefined::are_fatal);
 }
 
 bool ErrorSubject::was_errhandler_set() const {

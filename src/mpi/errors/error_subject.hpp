@@ -12,7 +12,7 @@ class ErrorSubject : public Object {
   using Object::Object;
   ~ErrorSubject() override;
 
-  /// MPI_ERRORS_ARE_FATAL until one is set.
+  /// Until one is set, a communicator has the initial one, and anything else MPI_ERRORS_ARE_FATAL.
   [[nodiscard]] Ref<const Errhandler> errhandler() const;
   [[nodiscard]] bool was_errhandler_set() const;
   /// Raises MPI_ERR_ERRHANDLER if the handler was made for another kind of object.

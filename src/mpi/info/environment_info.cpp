@@ -7,10 +7,12 @@
 #include <climits>
 #include <fstream>
 
+#include "base/settings.hpp"
 #include "base/text.hpp"
 #include "mpi/communicator/comm.hpp"
 #include "mpi/environment/process.hpp"
 #include "mpi/environment/queries.hpp"
+#include "mpi/errors/errhandler.hpp"
 #include "mpi/info/info.hpp"
 
 namespace weft::mpi {
@@ -40,7 +42,7 @@ void describe_process(Info& info, const Words& words) {
   if (std::array<char, PATH_MAX> path{}; getcwd(path.data(), path.size()) != nullptr) {
     set_if_known(info, "wdir", path.data());
   }
-  info.set("mpi_initial_errhandler", "mpi_errors_are_fatal");
+  info.set("mpi_initial_errhandler", errhandler_names[Errhandler::initial().predefined_number()]);
   info.set("mpi_memory_alloc_kinds", memory_kinds);
 }
 

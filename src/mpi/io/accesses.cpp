@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "mpi/collective/collectives.hpp"
-#include "mpi/io/agreement.hpp"
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/io/transfer.hpp"
 #include "mpi/pt2pt/request.hpp"
 
@@ -34,7 +34,7 @@ Transfer prepare(File& file, Direction direction, Placement place, const FileDat
   Transfer transfer{direction, file, file.setting(), given.data, Ref(given.data.type), {}, given.refusal};
   const io::View& view = *transfer.setting.view;
   const auto unless_refused = [&](FunctionRef<void()> step) {
-    if (!transfer.refusal) transfer.refusal = io::failure_of(step);
+    if (!transfer.refusal) transfer.refusal = failure_of(step);
   };
   Count size = 0;
   unless_refused([&] {
@@ -64,16 +64,25 @@ void conclude(Outcome outcome, StatusOut status) {
 /// Has a lane perform the transfer and then call `deliver`.
 void launch(Transfer transfer, Placement place, std::function<void(Outcome)> deliver) {
   File& file = *transfer.file;
-  // The program's conversions may run only on its own threads, and this call must not wait for other ranks.
-  if (transfer.setting.view->representation().is_custom()) {
-    deliver(transfer.perform(nullptr));
-    return;
-  }
   Comm* comm = place.is_collective ? &file.background_comm() : nullptr;
   io::Lane& lane = place.is_collective ? file.collective_lane() : file.independent_lane();
-  lane.run([transfer = std::move(transfer), comm, deliver = std::move(deliver)] {
-    deliver(transfer.perform(comm));
-  });
+  if (!transfer.setting.view->representation().is_custom()) {
+    lane.run([transfer = std::move(transfer), comm, deliver = std::move(deliver)] {
+      deliver(transfer.perform(comm));
+    });
+    return;
+  }
+  // The program's conversions may run only on its own threads, and this call must not wait for other ranks.
+  // So each rank moves its own data now, and only the agreement is left to the lane.
+  Outcome own = transfer.perform(nullptr);
+  if (comm == nullptr) {
+    deliver(std::move(own));
+  } else {
+    lane.run([own = std::move(own), kept = Ref(*comm), deliver = std::move(deliver)]() mutable {
+      io::share_failure(own, *kept);
+      deliver(std::move(own));
+    });
+  }
 }
 
 /// Raises what is wrong with a call that does not wait. The other ranks hear of it in the background.

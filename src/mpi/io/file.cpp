@@ -10,18 +10,16 @@
 #include <numeric>
 
 #include "mpi/collective/collectives.hpp"
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/communicator/context.hpp"
 #include "mpi/datatype/checked.hpp"
 #include "mpi/environment/process.hpp"
 #include "mpi/errors/errhandler.hpp"
-#include "mpi/io/agreement.hpp"
 
 namespace weft::mpi {
 namespace {
 
-using io::by_first_rank;
 using io::Direction;
-using io::together;
 
 // More would only queue for the host's one page cache.
 constexpr int aggregators_per_host = 4;
@@ -102,7 +100,7 @@ File::File(Comm& comm, io::Storage storage, AccessMode mode, Count start)
       storage_(std::move(storage)),
       mode_(mode),
       aggregators_(comm.size()),
-      background_comm_(make_ref<Comm>(agree_on_context(comm), comm.group())),
+      background_comm_(make_ref<Comm>(derive_context(comm), comm.group())),
       pointer_(start),
       setting_{view_of_bytes()},
       shared_(comm, start) {
@@ -121,11 +119,11 @@ void File::drain() {
 
 void File::close() {
   drain();
-  std::optional<Problem> failure = io::failure_of([&] {
+  std::optional<Problem> failure = failure_of([&] {
     together(comm(), [&] {
       const bool needs_sync = !mode_.has(AccessMode::read_only | AccessMode::delete_on_close);
       const std::optional<Problem> unsynced =
-          needs_sync ? io::failure_of([&] { storage_.sync(); }) : std::nullopt;
+          needs_sync ? failure_of([&] { storage_.sync(); }) : std::nullopt;
       storage_.close();
       if (unsynced) throw Problem(*unsynced);
       // Nobody else will tell of it.
@@ -180,7 +178,7 @@ void File::sync() {
 }
 
 void File::set_atomicity(bool is_atomic) {
-  io::agree(comm(), {}, {"flag", is_atomic ? 1 : 0});
+  fail_together(comm(), {}, {"flag", is_atomic ? 1 : 0});
   const std::scoped_lock lock(mutex_);
   setting_.is_atomic = is_atomic;
 }
@@ -248,8 +246,8 @@ Count File::shared_position() {
 }
 
 void File::seek_shared(Count offset, Whence whence) {
-  io::agree(comm(), {}, {"offset", offset});
-  io::agree(comm(), {}, {"whence", static_cast<Count>(whence)});
+  fail_together(comm(), {}, {"offset", offset});
+  fail_together(comm(), {}, {"whence", static_cast<Count>(whence)});
   by_first_rank(comm(), [&] { shared_.set_pointer(sought(offset, whence, shared_.pointer())); });
 }
 

@@ -1,11 +1,13 @@
 #include "mpi/io/lane.hpp"
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <list>
 #include <mutex>
 
 #include "base/thread.hpp"
+#include "mpi/pt2pt/transfer.hpp"
 
 namespace weft::mpi::io {
 
@@ -19,16 +21,22 @@ struct Lane::Queue {
       lock.unlock();
       job();
       job = nullptr;
+      count_off();
       lock.lock();
       jobs.pop_front();
-      if (jobs.empty()) is_empty.notify_all();
     }
     has_thread = false;
   }
 
+  void count_off() {
+    const fabric::Entry entry = engine().enter();
+    --unfinished;
+    engine().announce();
+  }
+
+  std::atomic<int> unfinished{0};
   std::mutex mutex;
   std::condition_variable has_work;
-  std::condition_variable is_empty;
   std::list<std::function<void()>> jobs;  // The first stays while it runs.
   bool has_thread = false;
 };
@@ -42,6 +50,7 @@ void Lane::run(std::function<void()> job) {
     using Share = std::shared_ptr<Queue>;
     const auto body = [](void* given) -> void* {
       ::pthread_setname_np(::pthread_self(), "weft-file");
+      mark_as_library_thread();
       const std::unique_ptr<Share> queue(static_cast<Share*>(given));
       (*queue)->serve();
       return nullptr;
@@ -58,12 +67,14 @@ void Lane::run(std::function<void()> job) {
     queue_->has_thread = true;
   }
   queue_->jobs.push_back(std::move(job));
+  ++queue_->unfinished;
   queue_->has_work.notify_one();
 }
 
+// In the engine, since the ranks that a job waits for may first need what only the program's threads can do.
 void Lane::drain() {
-  std::unique_lock lock(queue_->mutex);
-  queue_->is_empty.wait(lock, [&] { return queue_->jobs.empty(); });
+  fabric::Entry entry = engine().enter();
+  engine().wait(entry, [&] { return queue_->unfinished == 0; });
 }
 
 }  // namespace weft::mpi::io

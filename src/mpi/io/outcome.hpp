@@ -2,9 +2,8 @@
 
 #include <optional>
 
-#include "base/function_ref.hpp"
 #include "mpi/common/constants.hpp"
-#include "mpi/common/problem.hpp"
+#include "mpi/common/failure_of.hpp"
 
 namespace weft::mpi::io {
 
@@ -17,8 +16,5 @@ struct Outcome {
   /// Once converted, `size` counts the program's bytes, and this the file's.
   Count size_in_file = 0;
 };
-
-/// What `action` raises, for a caller that must go on: other ranks, or a request, wait for it.
-[[nodiscard]] std::optional<Problem> failure_of(FunctionRef<void()> action);
 
 }  // namespace weft::mpi::io

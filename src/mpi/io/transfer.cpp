@@ -1,6 +1,6 @@
 #include "mpi/io/transfer.hpp"
 
-#include "mpi/io/agreement.hpp"
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/io/movement.hpp"
 #include "mpi/io/pieces.hpp"
 
@@ -53,8 +53,13 @@ Outcome Transfer::perform(Comm* comm) const {
       outcome.size = representation.native_size(data, moved);
     });
   }
-  if (comm != nullptr) attempt([&] { agree(*comm, outcome.failure); });
+  if (comm != nullptr) share_failure(outcome, *comm);
   return outcome;
+}
+
+void share_failure(Outcome& own, Comm& comm) {
+  std::optional<Problem> failure = failure_of([&] { fail_together(comm, own.failure); });
+  if (!own.failure) own.failure = std::move(failure);
 }
 
 }  // namespace weft::mpi::io

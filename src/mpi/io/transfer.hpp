@@ -20,4 +20,7 @@ struct Transfer {
   std::optional<Problem> refusal;
 };
 
+/// It is collective. Afterwards every rank's outcome has a failure if one had.
+void share_failure(Outcome& own, Comm& comm);
+
 }  // namespace weft::mpi::io

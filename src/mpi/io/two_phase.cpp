@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "mpi/collective/collectives.hpp"
-#include "mpi/io/agreement.hpp"
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/io/coverage.hpp"
 #include "mpi/io/movement.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/communicator/context.hpp"
 #include "mpi/environment/queries.hpp"
 #include "mpi/one_sided/epochs.hpp"
@@ -18,7 +19,7 @@ void check_part(Aint size, Aint unit) {
 // Not a duplicate, which would run the program's attribute callbacks.
 Ref<Comm> private_comm(Comm& comm) {
   if (comm.is_inter()) reject(ErrorClass::comm, "comm", "an intercommunicator", "a window has one group");
-  return make_ref<Comm>(agree_on_context(comm), comm.group());
+  return make_ref<Comm>(derive_context(comm), comm.group());
 }
 
 bool has_lost_a_rank(Window& window) {
@@ -40,8 +41,10 @@ Ref<Window> opened(Ref<Window> window, void* base, Aint size, Aint unit, const I
 }  // namespace
 
 Ref<Window> create_window(void* base, Aint size, Aint unit, const Info* info, Comm& comm) {
-  check_part(size, unit);
-  if (base == nullptr && size != 0) reject(ErrorClass::base, "base", "NULL", "size is not 0");
+  together(comm, [&] {
+    check_part(size, unit);
+    if (base == nullptr && size != 0) reject(ErrorClass::base, "base", "NULL", "size is not 0");
+  });
   return opened(make_ref<Window>(*private_comm(comm), Flavor::created), base, size, unit, info);
 }
 
@@ -50,11 +53,15 @@ Ref<Window> create_dynamic_window(const Info* info, Comm& comm) {
 }
 
 Ref<Window> allocate_window(Flavor flavor, Aint size, Aint unit, const Info* info, Comm& comm, void*& base) {
-  check_part(size, unit);
+  std::size_t alignment = 0;
+  together(comm, [&] {
+    check_part(size, unit);
+    alignment = memory_alignment(info);
+  });
   const bool is_shared = flavor == Flavor::shared;
   const one_sided::Memory::Wish wish{
       .size = size,
-      .alignment = memory_alignment(info),
+      .alignment = alignment,
       .must_share = is_shared,
       .is_contiguous = is_shared && (info == nullptr || info->get("alloc_shared_noncontig") != "true")};
   const Ref<Comm> own_comm = private_comm(comm);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/common/constants.hpp"
 #include "mpi/common/problem.hpp"
 #include "mpi/communicator/constructors.hpp"
@@ -89,7 +90,8 @@ Cartesian::Shift Cartesian::shift(int rank, int direction, int displacement) con
 }
 
 Ref<Comm> create_cartesian(Comm& comm, std::span<const int> dims, std::span<const int> periods) {
-  const int size = checked_size(comm, dims);
+  int size = 0;
+  together(comm, [&] { size = checked_size(comm, dims); });
   std::vector<Cartesian::Axis> axes(dims.size());
   for (std::size_t index = 0; index < dims.size(); ++index) axes[index] = {dims[index], periods[index] != 0};
   return create_with_topology(comm, size, {Cartesian(std::move(axes))});

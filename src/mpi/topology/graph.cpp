@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "mpi/collective/collectives.hpp"
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/common/problem.hpp"
 #include "mpi/topology/topology.hpp"
 
@@ -63,12 +64,47 @@ DistributedGraph::Neighbours neighbours_from(std::span<const int> ranks, std::sp
   return {{ranks.begin(), ranks.end()}, {weights.begin(), weights.end()}};
 }
 
+DistributedGraph checked_neighbours(const Comm& comm, std::span<const int> sources, Weights source_weights,
+                                    std::span<const int> destinations, Weights dest_weights) {
+  check_ranks("sources", sources, comm.size());
+  check_ranks("destinations", destinations, comm.size());
+  const bool is_weighted = source_weights || dest_weights;
+  if (is_weighted && ((!source_weights && !sources.empty()) || (!dest_weights && !destinations.empty()))) {
+    raise(ErrorClass::arg, "only one of sourceweights and destweights is MPI_UNWEIGHTED");
+  }
+  return {neighbours_from(sources, checked_weights("sourceweights", source_weights, sources.size())),
+          neighbours_from(destinations, checked_weights("destweights", dest_weights, destinations.size())),
+          is_weighted};
+}
+
 // What the rank at one end of an edge learns of it.
 struct EdgeEnd {
   int is_outgoing;
   int neighbour;
   int weight;
 };
+
+// A list for each rank.
+std::vector<std::vector<EdgeEnd>> checked_edge_ends(const Comm& comm, std::span<const int> sources,
+                                                    std::span<const int> degrees, const int* destinations,
+                                                    Weights weights) {
+  check_ranks("sources", sources, comm.size());
+  check_not_negative("degrees", degrees);
+  const std::size_t edge_count = std::accumulate(degrees.begin(), degrees.end(), std::size_t{0});
+  const std::span<const int> targets = checked_array("destinations", destinations, edge_count);
+  check_ranks("destinations", targets, comm.size());
+  const std::span<const int> edge_weights = checked_weights("weights", weights, edge_count);
+
+  std::vector<std::vector<EdgeEnd>> lists(comm.size());
+  for (std::size_t node = 0, edge = 0; node < sources.size(); ++node) {
+    for (const std::size_t end = edge + degrees[node]; edge < end; ++edge) {
+      const int weight = weights ? edge_weights[edge] : 1;
+      lists[sources[node]].push_back({1, targets[edge], weight});
+      lists[targets[edge]].push_back({0, sources[node], weight});
+    }
+  }
+  return lists;
+}
 
 // Sends each rank its list, and returns what came, in the order of the senders.
 std::vector<EdgeEnd> deliver(Comm& comm, const std::vector<std::vector<EdgeEnd>>& lists) {
@@ -111,7 +147,9 @@ std::span<const int> Graph::neighbours_of(int rank) const {
 }
 
 Ref<Comm> create_graph(Comm& comm, std::span<const int> index, const int* edges) {
-  return create_with_topology(comm, static_cast<int>(index.size()), {checked_graph(comm, index, edges)});
+  Graph graph;
+  together(comm, [&] { graph = checked_graph(comm, index, edges); });
+  return create_with_topology(comm, static_cast<int>(index.size()), {std::move(graph)});
 }
 
 int map_to_graph(const Comm& comm, std::span<const int> index, const int* edges) {
@@ -120,37 +158,17 @@ int map_to_graph(const Comm& comm, std::span<const int> index, const int* edges)
 
 Ref<Comm> create_adjacent_graph(Comm& comm, std::span<const int> sources, Weights source_weights,
                                 std::span<const int> destinations, Weights dest_weights) {
-  check_ranks("sources", sources, comm.size());
-  check_ranks("destinations", destinations, comm.size());
-  const bool is_weighted = source_weights || dest_weights;
-  if (is_weighted && ((!source_weights && !sources.empty()) || (!dest_weights && !destinations.empty()))) {
-    raise(ErrorClass::arg, "only one of sourceweights and destweights is MPI_UNWEIGHTED");
-  }
-  DistributedGraph graph{
-      neighbours_from(sources, checked_weights("sourceweights", source_weights, sources.size())),
-      neighbours_from(destinations, checked_weights("destweights", dest_weights, destinations.size())),
-      is_weighted};
+  DistributedGraph graph{};
+  together(comm,
+           [&] { graph = checked_neighbours(comm, sources, source_weights, destinations, dest_weights); });
   return create_with_topology(comm, comm.size(), {std::move(graph)});
 }
 
 Ref<Comm> create_distributed_graph(Comm& comm, std::span<const int> sources, std::span<const int> degrees,
                                    const int* destinations, Weights weights) {
   check_intra(comm, "comm_old");
-  check_ranks("sources", sources, comm.size());
-  check_not_negative("degrees", degrees);
-  const std::size_t edge_count = std::accumulate(degrees.begin(), degrees.end(), std::size_t{0});
-  const std::span<const int> targets = checked_array("destinations", destinations, edge_count);
-  check_ranks("destinations", targets, comm.size());
-  const std::span<const int> edge_weights = checked_weights("weights", weights, edge_count);
-
-  std::vector<std::vector<EdgeEnd>> lists(comm.size());
-  for (std::size_t node = 0, edge = 0; node < sources.size(); ++node) {
-    for (const std::size_t end = edge + degrees[node]; edge < end; ++edge) {
-      const int weight = weights ? edge_weights[edge] : 1;
-      lists[sources[node]].push_back({1, targets[edge], weight});
-      lists[targets[edge]].push_back({0, sources[node], weight});
-    }
-  }
+  std::vector<std::vector<EdgeEnd>> lists;
+  together(comm, [&] { lists = checked_edge_ends(comm, sources, degrees, destinations, weights); });
 
   DistributedGraph graph{.is_weighted = weights.has_value()};
   for (const EdgeEnd& end : deliver(comm, lists)) {

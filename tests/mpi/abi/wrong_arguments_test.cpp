@@ -9,6 +9,12 @@ namespace {
 
 #define EXPECT_REFUSED(call, error_class, text) EXPECT_TRUE(failed_with(call, error_class, text))
 
+#ifdef OMPI_AFFINITY_STRING_MAX
+constexpr bool is_open_mpi = true;
+#else
+constexpr bool is_open_mpi = false;
+#endif
+
 /// A handle of any kind, as one of another.
 template <class To, class From>
 To forged(From from) {
@@ -33,8 +39,8 @@ TEST_F(WrongArguments, NullHandlesAreNamed) {
   EXPECT_REFUSED(MPI_Group_size(MPI_GROUP_NULL, &value), MPI_ERR_GROUP, "group is MPI_GROUP_NULL");
   EXPECT_REFUSED(MPI_Op_commutative(MPI_OP_NULL, &value), MPI_ERR_OP, "op is MPI_OP_NULL");
   EXPECT_REFUSED(MPI_Info_get_nkeys(MPI_INFO_NULL, &value), MPI_ERR_INFO, "info is MPI_INFO_NULL");
-  EXPECT_REFUSED(MPI_Comm_set_errhandler(world, MPI_ERRHANDLER_NULL), MPI_ERR_ERRHANDLER,
-                 "MPI_ERRHANDLER_NULL");
+  EXPECT_REFUSED(MPI_Comm_set_errhandler(world, MPI_ERRHANDLER_NULL),
+                 is_open_mpi ? MPI_ERR_ARG : MPI_ERR_ERRHANDLER, "MPI_ERRHANDLER_NULL");
   EXPECT_REFUSED(MPI_Comm_set_attr(world, MPI_KEYVAL_INVALID, &value), MPI_ERR_KEYVAL, "MPI_KEYVAL_INVALID");
 }
 
@@ -187,6 +193,8 @@ TEST_F(WrongArguments, AnotherFortranCompilerMustAgreeWithOurs) {
 
   MPI_Info info = MPI_INFO_NULL;
   MPI_Abi_get_fortran_info(&info);
+  ASSERT_EQ(info == MPI_INFO_NULL, is_open_mpi);
+  if (is_open_mpi) MPI_Info_create(&info);
   EXPECT_EQ(MPI_Abi_set_fortran_info(info), MPI_SUCCESS);
   MPI_Info_set(info, "mpi_integer_size", "8");
   EXPECT_REFUSED(MPI_Abi_set_fortran_info(info), MPI_ERR_ABI,

@@ -40,6 +40,46 @@ void call(const Words& arguments) {
   }
 }
 
+// TIMEOUT: says the port's name, and how one MPI_Comm_accept ends.
+void accept_within(const Words& arguments) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  PortName port{};
+  MPI_Open_port(MPI_INFO_NULL, port.data());
+  say(port.data());
+  MPI_Comm client = MPI_COMM_NULL;
+  say(outcome(MPI_Comm_accept(port.data(), info_of({"timeout", arguments[0]}), 0, MPI_COMM_WORLD, &client)));
+}
+
+// For two ranks. The messages are long enough for a barrier to overtake them.
+void disconnect_in_mid_transfer(const Words& /*arguments*/) {
+  constexpr int count = 4'000'000;
+  const int rank = rank_in(MPI_COMM_WORLD);
+  const std::vector<int> ours(count, 7);
+  std::vector<int> theirs(count);
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Request request = MPI_REQUEST_NULL;
+
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Isendrecv(ours.data(), count, MPI_INT, 1 - rank, 0, theirs.data(), count, MPI_INT, 1 - rank, 0, comm,
+                &request);
+  MPI_Request_free(&request);
+  MPI_Comm_disconnect(&comm);
+  say(theirs.back() == 7 ? "swapped" : "still swapping");
+
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  if (rank == 0) MPI_Bsend(ours.data(), count, MPI_INT, 1, 0, comm);
+  if (rank == 1) MPI_Irecv(theirs.data(), count, MPI_INT, 0, 0, comm, &request);
+  MPI_Comm_disconnect(&comm);
+  if (rank == 0) {
+    int has_left = 0;
+    MPI_Buffer_iflush(&request);
+    MPI_Test(&request, &has_left, MPI_STATUS_IGNORE);
+    say(has_left != 0 ? "sent" : "still sending");
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 void look_up(const Words& arguments) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   PortName port{};
@@ -108,9 +148,14 @@ void join(const Words& arguments) {
 }  // namespace
 
 Parts connecting_parts() {
-  return {{"serve", serve},     {"call", call},
-          {"look_up", look_up}, {"look_up_from_the_last_rank", look_up_from_the_last_rank},
-          {"misuse", misuse},   {"join", join}};
+  return {{"serve", serve},
+          {"call", call},
+          {"look_up", look_up},
+          {"look_up_from_the_last_rank", look_up_from_the_last_rank},
+          {"misuse", misuse},
+          {"join", join},
+          {"accept_within", accept_within},
+          {"disconnect_in_mid_transfer", disconnect_in_mid_transfer}};
 }
 
 }  // namespace weft::test

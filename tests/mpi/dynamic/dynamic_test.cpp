@@ -6,6 +6,7 @@
 #include <sstream>
 #include <utility>
 
+#include "fabric/port.hpp"
 #include "support/hosts.hpp"
 
 namespace weft::test {
@@ -89,6 +90,19 @@ TEST(Spawn, ThatFailsTellsEveryRankWhyAndLetsTheJobGoOn) {
   expect_failure({"true", "2", "soft", "3:9"}, "??", failure("MPI_ERR_SPAWN", "no number"));
   expect_failure({"true", "2", "soft", "1:2:0"}, "??", failure("MPI_ERR_INFO_VALUE", "soft"));
   expect_failure({"true", "2", "env", "PATH"}, "??", failure("MPI_ERR_INFO_VALUE", "NAME=VALUE"));
+  expect_failure({"true", "2", "mpi_initial_errhandler", "shrug"}, "??",
+                 failure("MPI_ERR_INFO_VALUE", "mpi_errors_return"));
+}
+
+TEST(Spawn, ARootThatRunsOutOfMemoryTellsEveryRank) {
+  EXPECT_THAT(lines_from(job(2, {"spawn_without_memory"})),
+              AllOf(SizeIs(2), Each(failure("MPI_ERR_NO_MEM", "out of memory"))));
+}
+
+TEST(Spawn, GivesChildrenTheInitialErrorHandlerThatItIsToldAndNotItsOwn) {
+  EXPECT_THAT(lines_from(job(1, {"pass_on_errhandlers", "mpi_errors_return", "-"})),
+              UnorderedElementsAre("2 mpi_errors_are_fatal ff-", "1 mpi_errors_return rrr",
+                                   "0 mpi_errors_are_fatal fff"));
 }
 
 TEST(Spawn, IntroducesJobsThatHaveNeverMet) {
@@ -174,6 +188,42 @@ TEST(Ports, JobsWithNoLinkInCommonFailOnBothSides) {
   EXPECT_THAT(lines_from(job(2, {"call", first_line_of(server), "1"}, {"WEFT_LINKS=tcp"})),
               AllOf(SizeIs(2), Each(failure("MPI_ERR_PORT", "WEFT_LINKS"))));
   EXPECT_THAT(server.finish().err, failure("MPI_ERR_PORT", "WEFT_LINKS"));
+}
+
+// In these, the test itself is the side that proves the port's secret and then says nothing.
+auto for_a_minute() {
+  return [end = std::chrono::steady_clock::now() + std::chrono::minutes(1)]() -> Result<> {
+    if (std::chrono::steady_clock::now() < end) return {};
+    return fail(Errc::cancelled, "nobody came");
+  };
+}
+
+TEST(Ports, TheTimeLimitHoldsForASideThatFallsSilent) {
+  Process server(job(1, {"accept_within", "1"}));
+  const Result<Fd> silent_caller = fabric::call_port(first_line_of(server), for_a_minute());
+  EXPECT_THAT(lines_from(server.finish()),
+              ElementsAre(StartsWith("weft:"), failure("MPI_ERR_PORT", "within 1 s")));
+
+  const auto port = fabric::Port::open(std::nullopt).value();
+  Process client(job(2, {"call", port->name(), "1", "timeout", "1"}));
+  const Result<Fd> silent_server = port->accept(for_a_minute());
+  EXPECT_THAT(lines_from(client.finish()), AllOf(SizeIs(2), Each(failure("MPI_ERR_PORT", "within 1 s"))));
+}
+
+TEST(Ports, ACallerThatFallsSilentMakesWayForTheNext) {
+  Process server(job(1, {"serve", unique_name(), "1"}, {"WEFT_HOST_TIMEOUT=2"}));
+  const std::string port = first_line_of(server);
+  const Result<Fd> silent_caller = fabric::call_port(port, for_a_minute());
+  ASSERT_TRUE(silent_caller);
+  EXPECT_THAT(lines_from(job(1, {"call", port, "1"})), ElementsAre());
+  EXPECT_THAT(lines_from(server.finish()), ElementsAre(port, "sum 1, window 2, host 2"));
+}
+
+TEST(Disconnect, WaitsForBufferedSendsAndForSwapsThatWereLetGo) {
+  for (const char* links : {"WEFT_LINKS=shm", "WEFT_LINKS=tcp"}) {
+    EXPECT_THAT(lines_from(job(2, {"disconnect_in_mid_transfer"}, {links})),
+                UnorderedElementsAre("swapped", "swapped", "sent"));
+  }
 }
 
 TEST(Ports, ANameGoesWithItsKilledPublisher) {

@@ -1,5 +1,6 @@
 #include <dirent.h>
 #include <malloc.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -7,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 
 #include "mpi/dynamic/actor.hpp"
 
@@ -24,8 +26,18 @@ void work_with_children(const Words& info) {
 }
 
 void work_with_parents(const Words& /*arguments*/) {
-  work_together(parent(), true);
-  leave(parent());
+  const MPI_Comm former = parent();
+  work_together(former, true);
+  leave(former);
+  // Only the handle of a communicator that has been destroyed is given out again.
+  bool is_reused = false;
+  for (int round = 0; round < 1000 && !is_reused; ++round) {
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_SELF, &copy);
+    is_reused = copy == former;
+    if (!is_reused) MPI_Comm_free(&copy);
+  }
+  if (!is_reused) say("the parent is still held");
   if (parent() != MPI_COMM_NULL) say("the parent is still there");
 }
 
@@ -81,6 +93,45 @@ void try_to_spawn(const Words& arguments) {
                                   info_of({arguments.begin() + 2, arguments.end()}), 0, MPI_COMM_WORLD,
                                   &children, codes.data());
   say(list_of(codes) + " " + outcome(code));
+}
+
+// The root has no room for a copy of its argument.
+void spawn_without_memory(const Words& /*arguments*/) {
+  constexpr std::size_t mebibyte = 1U << 20;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Barrier(MPI_COMM_WORLD);
+  const bool is_root = rank_in(MPI_COMM_WORLD) == 0;
+  std::string argument(is_root ? 96 * mebibyte : 0, 'x');
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const rlimit limit{(pages * ::getpagesize()) + (32 * mebibyte), RLIM_INFINITY};
+  if (is_root) ::setrlimit(RLIMIT_AS, &limit);
+  std::array<char*, 2> argv{argument.data(), nullptr};
+  MPI_Comm children = MPI_COMM_NULL;
+  say(outcome(MPI_Comm_spawn("true", argv.data(), 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
+                             MPI_ERRCODES_IGNORE)));
+}
+
+// [HANDLER]...: each generation says what it starts with, and gives the next its HANDLER, unless that is "-".
+void pass_on_errhandlers(const Words& arguments) {
+  std::array<char, MPI_MAX_INFO_VAL> name{};
+  int room = name.size();
+  int is_set = 0;
+  MPI_Info_get_string(MPI_INFO_ENV, "mpi_initial_errhandler", &room, name.data(), &is_set);
+  std::string line = to_string(arguments.size()) + " " + name.data() + " ";
+  for (const MPI_Comm comm : {MPI_COMM_WORLD, MPI_COMM_SELF, parent()}) {
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    if (comm != MPI_COMM_NULL) MPI_Comm_get_errhandler(comm, &handler);
+    line += handler == MPI_ERRORS_RETURN ? 'r' : handler == MPI_ERRORS_ARE_FATAL ? 'f' : '-';
+  }
+  say(line);
+  if (arguments.empty()) return;
+  Words rest = arguments;
+  rest[0] = "pass_on_errhandlers";
+  MPI_Comm child =
+      spawn_self(rest, 1, MPI_COMM_WORLD,
+                 arguments[0] == "-" ? MPI_INFO_NULL : info_of({"mpi_initial_errhandler", arguments[0]}));
+  MPI_Comm_free(&child);
 }
 
 long descriptors_in_use() {
@@ -211,6 +262,8 @@ Parts spawning_parts() {
           {"spawn_two_programs", spawn_two_programs},
           {"try_to_spawn", try_to_spawn},
           {"spawn_in_rounds", spawn_in_rounds},
+          {"spawn_without_memory", spawn_without_memory},
+          {"pass_on_errhandlers", pass_on_errhandlers},
           {"one_round", one_round},
           {"die", die},
           {"fall_with_a_child", fall_with_a_child},

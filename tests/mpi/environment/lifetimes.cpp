@@ -57,6 +57,18 @@ void call_too_late() {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+void errors_at_all_times() {
+  const auto err = [] {
+    int size = 0;
+    std::puts(MPI_Comm_size(MPI_COMM_NULL, &size) != MPI_SUCCESS ? "returned" : "unnoticed");
+  };
+  err();
+  MPI_Init(nullptr, nullptr);
+  err();
+  MPI_Finalize();
+  err();
+}
+
 void print_subject(MPI_Comm* comm, int* /*code*/, ...) {
   std::puts(*comm == MPI_COMM_SELF ? "self" : "world");
 }
@@ -143,6 +155,7 @@ int main(int argc, char** argv) {
       {"own_error", own_error},
       {"call_too_early", call_too_early},
       {"call_too_late", call_too_late},
+      {"errors_at_all_times", errors_at_all_times},
       {"stray_errors", stray_errors},
       {"unheard_broadcast", unheard_broadcast},
       {"tight_buffer", tight_buffer},

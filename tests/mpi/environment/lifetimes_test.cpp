@@ -45,6 +45,16 @@ TEST(Lifetimes, ACallOutsideInitAndFinalizeSaysSo) {
   EXPECT_THAT(late.err, AllOf(HasSubstr("MPI_Barrier"), HasSubstr("MPI_Finalize")));
 }
 
+TEST(Lifetimes, TheInitialErrorHandlerHoldsBeforeDuringAndAfterMpi) {
+  const auto live_with = [](const std::string& handler) {
+    return run(
+        {.words = {staged("bin/mpiexec"), "-initial-errhandler", handler, LIFETIMES, "errors_at_all_times"}});
+  };
+  EXPECT_THAT(lines_of(live_with("mpi_errors_return").out), ElementsAre("returned", "returned", "returned"));
+  EXPECT_THAT(live_with("mpi_errors_abort").err, HasSubstr("before MPI_Init"));
+  EXPECT_THAT(live_with("shrug").err, HasSubstr("'shrug' is not one of: mpi_errors_are_fatal"));
+}
+
 TEST(Lifetimes, AnErrorWithNoObjectGoesToWorldUntilSelfHasAHandler) {
   const Outcome outcome = live("stray_errors");
   EXPECT_EQ(outcome.status, 0) << outcome;

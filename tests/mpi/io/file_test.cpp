@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <thread>
 
 #include "mpi/io/files.hpp"
 
@@ -226,18 +228,28 @@ TEST_F(File, InExternal32IsBigEndianAndScalesItsView) {
   EXPECT_EQ(back, (std::array<long, 3>{values[0], -2, 7}));
 }
 
+const std::thread::id main_thread = std::this_thread::get_id();
+std::atomic<bool> was_called_elsewhere{false};
+
+void note_thread() {
+  if (std::this_thread::get_id() != main_thread) was_called_elsewhere = true;
+}
+
 // It keeps an int in a byte, and refuses one that does not fit.
 int register_narrow() {
   const auto read = [](void* user, MPI_Datatype, int count, void* in_file, MPI_Offset first, void*) -> int {
+    note_thread();
     std::copy_n(static_cast<std::uint8_t*>(in_file), count, static_cast<int*>(user) + first);
     return MPI_SUCCESS;
   };
   const auto write = [](void* user, MPI_Datatype, int count, void* in_file, MPI_Offset first, void*) -> int {
+    note_thread();
     const int* values = static_cast<int*>(user) + first;
     std::copy_n(values, count, static_cast<std::uint8_t*>(in_file));
     return *std::max_element(values, values + count) < 256 ? MPI_SUCCESS : MPI_ERR_OTHER;
   };
   const auto extent = [](MPI_Datatype type, MPI_Aint* bytes, void*) -> int {
+    note_thread();
     *bytes = 1;
     return type == MPI_INT ? MPI_SUCCESS : MPI_ERR_TYPE;
   };
@@ -264,6 +276,11 @@ TEST_F(File, InTheProgramsOwnRepresentationGoesThroughItsFunctions) {
   EXPECT_EQ(back, (Ints{rank, size + rank, -1}));
   const int value = rank == last ? 256 : 0;
   EXPECT_TRUE(failed_with(MPI_File_write_all(file, &value, 1, MPI_INT, &status), MPI_ERR_CONVERSION));
+  EXPECT_OK(MPI_File_iwrite_all(file, &value, 1, MPI_INT, &request));
+  EXPECT_TRUE(failed_with(MPI_Wait(&request, &status), MPI_ERR_CONVERSION));
+  EXPECT_OK(MPI_File_write_all_begin(file, &value, 1, MPI_INT));
+  EXPECT_TRUE(failed_with(MPI_File_write_all_end(file, &value, &status), MPI_ERR_CONVERSION));
+  EXPECT_FALSE(was_called_elsewhere);
 }
 
 }  // namespace

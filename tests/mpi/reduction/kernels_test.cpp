@@ -194,7 +194,7 @@ std::vector<Behaviour> behaviours() {
       {{c_double, double_precision, real8}, ordered, real_example<double>},
       {{c_long_double}, ordered, real_example<long double>},
       {{real16}, ordered, real_example<Quad>},
-      {{complex4}, unordered, half_complex_example},
+      {{complex4, c_float16_complex, cxx_float16_complex}, unordered, half_complex_example},
       {{c_float_complex, cxx_float_complex, complex, complex8}, unordered, complex_example<float>},
       {{c_double_complex, cxx_double_complex, double_complex, complex16}, unordered, complex_example<double>},
       {{c_long_double_complex, cxx_long_double_complex}, unordered, complex_example<long double>},

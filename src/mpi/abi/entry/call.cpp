@@ -1,11 +1,10 @@
 #include "mpi/abi/entry/call.hpp"
 
 #include <mutex>
-#include <new>
-#include <stdexcept>
 
 #include "mpi/abi/entry/handles.hpp"
 #include "mpi/abi/entry/numbering.hpp"
+#include "mpi/common/failure_of.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/io/file.hpp"
 #include "mpi/tool/interface.hpp"
@@ -19,8 +18,10 @@ const Object* object_of(Subject subject) {
   return object == nullptr && subject.kind == Kind::file ? &File::null() : object;
 }
 
-int report(const Problem& problem, CallId call, Subject subject) {
+int report(Problem problem, CallId call, Subject subject) {
   if (!subject.has_handler) return our_error(tool::code_for(problem.error_class));
+  if (programs_know_only_mpi_3 && problem.error_class == ErrorClass::errhandler)
+    problem.error_class = ErrorClass::arg;
   const std::string_view name = &call_names[static_cast<std::size_t>(call) - 1];
   // Outside MPI_Init and MPI_Finalize no communicator exists, so none has a say.
   const bool asks_subject = !problem.subject && process.phase == Phase::running;
@@ -28,15 +29,7 @@ int report(const Problem& problem, CallId call, Subject subject) {
 }
 
 Problem current_problem() {
-  try {
-    throw;
-  } catch (Problem& problem) {
-    return std::move(problem);
-  } catch (const std::bad_alloc&) {
-    return {ErrorClass::no_mem, "out of memory"};
-  } catch (const std::length_error&) {
-    return {ErrorClass::no_mem, "out of memory"};
-  }
+  return failure_of([] { throw; }).value_or(Problem{});
 }
 
 }  // namespace

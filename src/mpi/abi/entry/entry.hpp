@@ -17,6 +17,7 @@
 #include "mpi/abi/entry/values.hpp"
 #include "mpi/abi/entry/windows.hpp"
 #include "mpi/collective/collectives.hpp"
+#include "mpi/collective/unanimity.hpp"
 #include "mpi/communicator/constructors.hpp"
 #include "mpi/datatype/constructors.hpp"
 #include "mpi/datatype/elements.hpp"

@@ -22,7 +22,7 @@ inline constexpr io::Direction writing = io::Direction::write;
 }
 
 inline void close_file(Held<File, MPI_File>& file) {
-  std::optional<Problem> failure = io::failure_of([&] { file->close(); });
+  std::optional<Problem> failure = failure_of([&] { file->close(); });
   file.release();
   if (!failure) return;
   failure->subject = *file;
@@ -72,7 +72,7 @@ template <class Void, std::integral N>
 [[nodiscard, gnu::noinline]] FileData file_data(Given<Void*> buffer, Given<N> count,
                                                 Given<MPI_Datatype> datatype) {
   FileData given;
-  given.refusal = io::failure_of([&] { given.data = data(buffer, count, datatype); });
+  given.refusal = failure_of([&] { given.data = data(buffer, count, datatype); });
   return given;
 }
 

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "flavor.hpp"
 #include "mpi/info/info.hpp"
 
 // What a program can learn about the ABI that it was built for.
@@ -16,6 +17,9 @@ inline constexpr int standard_abi_subversion = MPI_ABI_SUBVERSION;
 inline constexpr int standard_abi_version = -1;
 inline constexpr int standard_abi_subversion = -1;
 #endif
+
+inline constexpr int reported_version = programs_know_only_mpi_3 ? 3 : MPI_VERSION;
+inline constexpr int reported_subversion = programs_know_only_mpi_3 ? 1 : MPI_SUBVERSION;
 
 /// The program's arrays have room for the constant, and that must include the null.
 inline constexpr InfoLimits info_limits{.key = MPI_MAX_INFO_KEY - 1, .value = MPI_MAX_INFO_VAL - 1};

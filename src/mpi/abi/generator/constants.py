@@ -50,9 +50,12 @@ def _values(columns: list[str]) -> dict[Abi, str]:
     return {Abi(abi): value for abi, value in zip(Abi, columns, strict=True) if value != "-"}
 
 
+def _full_name(name: str) -> str:
+    return name if name.startswith("MPIX_") else f"MPI_{name}"
+
+
 def _constant(row: list[str]) -> Constant:
-    name = row[0] if row[0].startswith("MPIX_") else f"MPI_{row[0]}"
-    return Constant(name, _values(row[1:4]), " ".join(row[4:]) or None)
+    return Constant(_full_name(row[0]), _values(row[1:4]), " ".join(row[4:]) or None)
 
 
 def read_constants() -> list[Family]:
@@ -63,7 +66,7 @@ def read_handles() -> list[HandleKind]:
     kinds = []
     for (kind, c_type, size, *enum), rows in _sections("handles.txt"):
         handles = [
-            Handle(f"MPI_{name}", _values(values), c_type, number, None if target == "-" else target)
+            Handle(_full_name(name), _values(values), c_type, number, None if target == "-" else target)
             for name, *values, number, target in rows
         ]
         kinds.append(HandleKind(kind, c_type, int(size), enum[0] if enum else None, handles))

@@ -40,6 +40,15 @@ def _conversions(call: Call) -> Iterator[str]:
             yield f"    [[maybe_unused]] auto&& {argument.name} = {_conversion(argument)};"
 
 
+def _joint_checks(call: Call) -> Iterator[str]:
+    """A conversion changes nothing, so it can be tried beforehand."""
+    subject = next(argument for argument in call.arguments if argument.kind.name in ("comm", "file"))
+    ranks = _conversion(subject) + (".comm()" if subject.kind.name == "file" else "")
+    yield f"    together({ranks}, [&] {{"
+    yield from _conversions(call)
+    yield "    });"
+
+
 def _body(call: Call, prefix: str = "") -> Iterator[str]:
     """The compiler and the debugger then point into the table."""
     yield f'#line {call.body[0].number} "{call.body[0].file.relative_to(call.body[0].file.parents[5])}"'
@@ -69,6 +78,8 @@ def _statements(call: Call, call_id: int) -> Iterator[str]:
         yield "  try {"
         if "anytime" not in call.options:
             yield "    require_running();"
+        if "together" in call.options:
+            yield from _joint_checks(call)
         yield from _conversions(call)
         yield from _body(call)
         yield "  } catch (...) {"
