@@ -20,6 +20,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "api": {"exported", *FACE},
     "rpc": {"exported", *FACE},
     "cluster": {"exported", *FACE},
+    "dat": FACE,
     "mpi": FACE,
     "cli": {"launch", *FACE},
 }
