@@ -8,6 +8,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -19,7 +20,8 @@ FOLDERS = (
     *("io", "spawn", "threads", "part", *FORTRAN_FOLDERS),
 )
 EXCEPTIONS = Path(__file__).with_name("exceptions.txt")
-COLUMNS = ("passed", "excepted", "failed", "needlessly excepted", "too large")
+FOR_MPICH_ABI = Path(__file__).with_name("for-mpich-abi.txt")
+COLUMNS = ("passed", "passed in MPICH's ABI", "excepted", "failed", "needlessly excepted", "too large")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,6 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--limit", type=float, default=float("inf"), help="most seconds for a run, if less than its own")
     add("--memory", type=float, default=memory / 2, help="leave out runs that need more gigabytes")
     add("--jobs", type=int, default=1, help="runs at a time")
+    add("--verbose", action="store_true", help="also name the runs that pass, with their times")
     add("--lines", type=int, default=4, help="how much of a failure's output to show")
     return parser.parse_args()
 
@@ -55,9 +58,9 @@ def choose(suite: Suite, patterns: Sequence[str]) -> list[Run]:
     return list(chosen.values())
 
 
-def read_exceptions() -> list[str]:
+def is_listed(run: Run, file: Path) -> bool:
     """A pattern starts in the first column. Its reason is indented."""
-    return [line for line in EXCEPTIONS.read_text().splitlines() if line[:1].isalpha()]
+    return any(is_named_by(run, line) for line in file.read_text().splitlines() if line[:1].isalpha())
 
 
 def print_scores(scores: dict[str, Counter[str]]) -> None:
@@ -77,19 +80,22 @@ def main() -> int:
         for run in choose(suite, arguments.tests)
         if (run.name in failures or not arguments.failed) and not (run.is_generated and arguments.quick)
     ]
-    exceptions = read_exceptions()
     settings = {"WEFT_LINKS": arguments.links} if arguments.links else {}
     scores: dict[str, Counter[str]] = defaultdict(Counter)
 
     def note(run: Run, outcome: Outcome | None) -> None:
         score = scores[run.folder.partition("/")[0]]
-        is_excepted = any(is_named_by(run, pattern) for pattern in exceptions)
+        is_excepted = is_listed(run, EXCEPTIONS)
         failures.pop(run.name, None)
         if outcome is None:
             score["too large"] += 1
             print(f"left out  {run.name}: it needs {run.gigabytes} GB")
         elif bool(outcome.fault) == is_excepted:
-            score["excepted" if is_excepted else "passed"] += 1
+            passed = "passed in MPICH's ABI" if is_listed(run, FOR_MPICH_ABI) else "passed"
+            verdict = "excepted" if is_excepted else passed
+            score[verdict] += 1
+            if arguments.verbose:
+                print(f"{verdict:9} {run.name}: {outcome.seconds:.1f} s")
         elif is_excepted:
             score["needlessly excepted"] += 1
             print(f"PASSED    {run.name}: take it out of {EXCEPTIONS.name}")
@@ -102,9 +108,11 @@ def main() -> int:
         sys.stdout.flush()
         record.write_text(json.dumps(failures, indent=1))
 
-    for folder in dict.fromkeys(run.folder for run in runs):
-        here = [run for run in runs if run.folder == folder]
-        place = suite.build(folder, (run.program for run in here), arguments.rebuild)
+    batches: dict[tuple[Suite, str], list[Run]] = defaultdict(list)
+    for run in runs:
+        batches[replace(suite, has_mpich_abi=is_listed(run, FOR_MPICH_ABI)), run.folder].append(run)
+    for (builder, folder), here in batches.items():
+        place = builder.build(folder, (run.program for run in here), arguments.rebuild)
 
         def attempt(run: Run, place: Path = place) -> Outcome | None:
             fits = run.gigabytes <= arguments.memory

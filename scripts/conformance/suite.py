@@ -25,11 +25,14 @@ OPTIONS = (
     "--disable-dependency-tracking",
     "pac_cv_mpi_major_version=5",  # The script's own guess stops at 3.
     "pac_cv_mpi_minor_version=0",
-    "CFLAGS=-O0 -w",
+    "CPPFLAGS=-DHAVE_PTHREAD_BARRIER_INIT",  # The script forgets to look, and the other barrier spins.
+    "CFLAGS=-O2 -w",  # Unoptimised, filling and checking buffers takes most of the time.
 )
-# The suite's generator of datatypes still uses two calls that MPI 3 renamed.
-REMOVED_CALLS = "DEFS=-DHAVE_CONFIG_H " + " ".join(
-    f"-DMPI_Type_{name}=MPI_Type_create_{name}" for name in ("hvector", "hindexed")
+# The suite's generator of datatypes still uses two calls that MPI 3 renamed, and a test knows three by the names
+# that they had before the standard took them in.
+RENAMED_CALLS = (
+    *(f"-DMPI_Type_{name}=MPI_Type_create_{name}" for name in ("hvector", "hindexed")),
+    *(f"-DMPIX_Delete_error_{name}=MPI_Remove_error_{name}" for name in ("class", "code", "string")),
 )
 FORTRAN_FLAGS = "-O0 -w -fallow-argument-mismatch"
 
@@ -67,6 +70,7 @@ class Suite:
 
     root: Path
     stage: Path
+    has_mpich_abi: bool = False  # Debian's MPICH compiles the programs. They still run on Weft.
 
     @property
     def source(self) -> Path:
@@ -78,8 +82,8 @@ class Suite:
 
     def tree_of(self, folder: str) -> Path:
         """The build tree for a folder. It is configured on first use."""
-        is_fortran = any(part in FORTRAN_FOLDERS for part in folder.split("/"))
-        tree = self.root / ("fortran" if is_fortran else "c")
+        is_fortran = self.has_mpich_abi or any(part in FORTRAN_FOLDERS for part in folder.split("/"))
+        tree = self.root / ("mpich-abi" if self.has_mpich_abi else "fortran" if is_fortran else "c")
         if not (tree / "ready").exists():
             with self._lock("source"):
                 self._fetch()
@@ -92,15 +96,20 @@ class Suite:
         place = self.tree_of(folder) / folder
         # A spawned program is named in no list.
         targets = [] if "spawn" in folder else sorted(set(programs))
-        make = ["make", "-k", f"-j{os.cpu_count()}", f"LIBTOOL={LINK}", *self._compilers()]
+        make = ["make", "-k", f"-j{os.cpu_count()}", f"LIBTOOL={LINK}", self._definitions(), *self._compilers()]
         with self._lock(folder.replace("/", "-")):
             if afresh:
                 _run(["make", "clean"], place, place / "build.log")
             _run([*make, *targets], place, place / "build.log")
         return place
 
+    def _definitions(self) -> str:
+        return " ".join(["DEFS=-DHAVE_CONFIG_H", *(() if self.has_mpich_abi else RENAMED_CALLS)])
+
     def _compilers(self) -> list[str]:
         wrappers = {"CC": "mpicc"} | ({"F77": "mpifort", "FC": "mpifort"} if self.has_fortran else {})
+        if self.has_mpich_abi:
+            return [f"{variable}={name}.mpich" for variable, name in wrappers.items()]
         return [f"{variable}={self.stage / 'bin' / name}" for variable, name in wrappers.items()]
 
     @contextmanager
@@ -136,5 +145,5 @@ class Suite:
         options += fortran if is_fortran else ["--disable-fortran"]
         _require([self.source / "configure", *options], tree, tree / "configure.log")
         for library in ("dtpools", "util"):
-            _require(["make", REMOVED_CALLS], tree / library, tree / f"{library}.log")
+            _require(["make", self._definitions()], tree / library, tree / f"{library}.log")
         (tree / "ready").touch()
