@@ -28,8 +28,8 @@ OPTIONS = (
     "CPPFLAGS=-DHAVE_PTHREAD_BARRIER_INIT",  # The script forgets to look, and the other barrier spins.
     "CFLAGS=-O2 -w",  # Unoptimised, filling and checking buffers takes most of the time.
 )
-# The suite's generator of datatypes still uses two calls that MPI 3 renamed, and a test knows three by the names
-# that they had before the standard took them in.
+# The suite's generator of datatypes still uses two calls that MPI 3 renamed, and a test knows three by the
+# names that they had before the standard took them in.
 RENAMED_CALLS = (
     *(f"-DMPI_Type_{name}=MPI_Type_create_{name}" for name in ("hvector", "hindexed")),
     *(f"-DMPIX_Delete_error_{name}=MPI_Remove_error_{name}" for name in ("class", "code", "string")),
@@ -96,7 +96,14 @@ class Suite:
         place = self.tree_of(folder) / folder
         # A spawned program is named in no list.
         targets = [] if "spawn" in folder else sorted(set(programs))
-        make = ["make", "-k", f"-j{os.cpu_count()}", f"LIBTOOL={LINK}", self._definitions(), *self._compilers()]
+        make = [
+            "make",
+            "-k",
+            f"-j{os.cpu_count()}",
+            f"LIBTOOL={LINK}",
+            self._definitions(),
+            *self._compilers(),
+        ]
         with self._lock(folder.replace("/", "-")):
             if afresh:
                 _run(["make", "clean"], place, place / "build.log")
