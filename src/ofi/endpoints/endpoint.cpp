@@ -240,6 +240,8 @@ int Endpoint::accept(const void* private_data, std::size_t size) {
     if (const int problem = prepare_connection(size)) return problem;
     if (request_ == nullptr) return -FI_EOPBADSTATE;
     connection_ = &route_to(request_->caller.name);
+    // Now, and not with `ready`: programs expect this before the same caller's next request.
+    on_connected({});
     connection_->expect_ready(request_->caller);
     answer = card(connection_->number, WireWriter().put_raw(bytes_at(private_data, size)).take()).write();
   }
@@ -250,21 +252,24 @@ int Endpoint::accept(const void* private_data, std::size_t size) {
 }
 
 int Endpoint::shut_down(std::uint64_t /*flags*/) {
-  const Entry entry = engine.enter();
+  Entry entry = engine.enter();
   if (connection_ == nullptr) return is_connected() ? -FI_ENOTCONN : -FI_EOPNOTSUPP;
+  // What was sent right after accepting is still waiting for the caller's `ready`.
+  if (has_connected_) domain->wait(entry, domain->patience(), [&] { return !connection_->is_greeting(); });
   connection_->say_farewell();
   engine.flush();
   return 0;
 }
 
 void Endpoint::on_connected(Bytes private_data) {
+  has_connected_ = true;
   events_->add_connection_event(FI_CONNECTED, &fid, private_data);
 }
 
-void Endpoint::on_disconnected(const Error& cause, bool was_connected, const Blob* rejection) {
+void Endpoint::on_disconnected(const Error& cause, const Blob* rejection) {
   for (const auto& own : mailboxes_)
     own->doom(nullptr, cause.code == Errc::peer_failed ? cause.code : Errc::cancelled);
-  if (was_connected) return events_->add_connection_event(FI_SHUTDOWN, &fid);
+  if (has_connected_) return events_->add_connection_event(FI_SHUTDOWN, &fid);
   events_->add_error(&fid, fid.context, 0, cause.code == Errc::denied ? FI_EACCES : FI_ECONNREFUSED,
                      rejection != nullptr ? ErrorData{.bytes = *rejection} : ErrorData::of(cause));
 }

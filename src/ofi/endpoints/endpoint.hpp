@@ -54,7 +54,7 @@ class Endpoint final : public EndpointHandle {
 
   // From its routes.
   void on_connected(Bytes private_data);
-  void on_disconnected(const Error& cause, bool was_connected, const Blob* rejection);
+  void on_disconnected(const Error& cause, const Blob* rejection);
   void on_death(const Route& route);
   void on_access(Route& route, const AccessNews& news);
   void cancel_sends_on(const Route& route);
@@ -86,6 +86,7 @@ class Endpoint final : public EndpointHandle {
   std::uint64_t caps_;
   bool orders_kinds_;
   bool is_enabled_ = false;
+  bool has_connected_ = false;  // As far as the program has been told.
   std::uint32_t number_ = 0;
   std::vector<std::unique_ptr<Sender>> senders_;
   std::vector<std::unique_ptr<Mailbox>> mailboxes_;

@@ -143,11 +143,10 @@ bool Route::adopt(const Card& card) {
   return reach(card.engine);
 }
 
-void Route::open(Bytes private_data) {
+void Route::open() {
   state_ = State::open;
   has_been_open_ = true;
   has_died_ = false;
-  if (endpoint.is_connected()) endpoint.on_connected(private_data);
   advance();
 }
 
@@ -172,7 +171,6 @@ void Route::say_farewell() {
 }
 
 void Route::end(Errc code, std::string_view why, const Blob* rejection) {
-  const bool was_open = state_ == State::open;
   state_ = endpoint.is_connected() ? State::ended : State::idle;
   is_clear_ = false;
   peer_ = fabric::no_peer;
@@ -180,7 +178,7 @@ void Route::end(Errc code, std::string_view why, const Blob* rejection) {
   inquiry_.reset();
   cause_ = {code, fmt::format("{}: {}", net::describe(name), why)};
   while (Outgoing* operation = waiting_.front()) operation->abandon(code);
-  if (endpoint.is_connected()) endpoint.on_disconnected(cause_, was_open, rejection);
+  if (endpoint.is_connected()) endpoint.on_disconnected(cause_, rejection);
 }
 
 bool Route::on_letter(PeerId from, Subject subject, Bytes body) {
@@ -199,10 +197,13 @@ bool Route::on_letter(PeerId from, Subject subject, Bytes body) {
     end(Errc::unreachable, "it has rejected the connection", &rejection);
   } else if (const std::optional<Card> card = Card::read(body); !card) {
     end(Errc::unreachable, "its answer makes no sense");
-  } else if (adopt(*card)) {
-    if (subject == Subject::accept)
+  } else {
+    const bool is_accepted = subject == Subject::accept && endpoint.is_connected();
+    if (is_accepted) endpoint.on_connected(card->private_data);
+    if (!adopt(*card)) return true;
+    if (is_accepted)
       endpoint.domain->mail(peer_, Subject::ready, their_number_, WireWriter().put(number).take());
-    open(card->private_data);
+    open();
   }
   return true;
 }

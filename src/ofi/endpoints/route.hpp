@@ -20,6 +20,7 @@ class Route : Pinned {
   [[nodiscard]] bool is_unused() const noexcept {
     return state_ == State::idle && operations == 0 && listings == 0;
   }
+  [[nodiscard]] bool is_greeting() const noexcept { return state_ == State::greeting; }
   [[nodiscard]] const Error& cause() const noexcept { return cause_; }
 
   // These are for an open one.
@@ -77,7 +78,7 @@ class Route : Pinned {
   void on_card(const Result<Blob>& answer);
   [[nodiscard]] bool reach(const fabric::Address& engine);
   [[nodiscard]] bool adopt(const Card& card);
-  void open(Bytes private_data = {});
+  void open();
   void end(Errc code, std::string_view why, const Blob* rejection = nullptr);
   void advance();
   [[nodiscard]] bool must_wait(std::uint64_t kind, std::uint64_t flags) const noexcept;

@@ -138,7 +138,7 @@ void Mailbox::on_received(fabric::Operation& operation) {
 // A shared context's completions go where those of the endpoint that got the message do.
 const Outlet& Mailbox::outlet_for(const Route* route) const noexcept {
   if (sharers.empty() || (route == nullptr && outlet.queue)) return outlet;
-  const Outlet& theirs = (route != nullptr ? route->endpoint : *sharers.front()).mailbox->outlet;
+  const Outlet& theirs = (route != nullptr ? route->endpoint : *sharers.front()).mailboxes().front()->outlet;
   return theirs.queue || theirs.messages ? theirs : outlet;
 }
 
@@ -159,7 +159,8 @@ void Mailbox::report(Completion completion, std::uint64_t flags, Route* route) {
 }
 
 void Mailbox::finish(Incoming& receive) {
-  const bool has_message = receive.outcome != Errc::cancelled;
+  // One that the engine has failed at its closing names no peer.
+  const bool has_message = receive.outcome != Errc::cancelled && receive.message.peer != fabric::no_peer;
   const std::int32_t source = has_message ? receive.message.envelope.source : receive.pattern.source;
   Route* route = domain_.find_route(static_cast<std::uint32_t>(source));
   Completion completion{receive.context, kind_of(receive.lane), 0, nullptr, 0, receive.pattern.tag};
