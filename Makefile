@@ -25,6 +25,7 @@ run: all ## Run a short job of two processes that prints its link, latency and b
 test: ## Build and run the tests (CTEST_FLAGS='-R name' picks some)
 	@scripts/install-packages.sh build test
 	@! command -v micromamba >/dev/null || scripts/conda-environment.sh $(BUILD)/peers/openmpi 'openmpi>=5' ucx
+	@! command -v micromamba >/dev/null || scripts/conda-environment.sh $(BUILD)/peers/mpich 'mpich>=5'
 	@$(configure) -DWEFT_TESTS=ON
 	@cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)

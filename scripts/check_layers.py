@@ -15,6 +15,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "bootstrap": {"base"},
     "fabric": {"link", "base"},
     "joining": {"fabric", "bootstrap", "base"},
+    "ofi": FACE,
     "launch": {"bootstrap", "base"},
     "exported": {"base"},
     "api": {"exported", *FACE},

@@ -12,9 +12,8 @@ NEWER_LIBFABRIC = "peers/mpich/lib"
 
 
 def _microseconds(_pattern: str, transcript: Transcript) -> float:
-    table = [line.split() for line in transcript.lines]
-    heading = [number for number, words in enumerate(table) if "usec/xfer" in words][0]
-    return float(table[heading + 1][table[heading].index("usec/xfer")])
+    heading = ["usec/xfer" in line for line in transcript.lines].index(True)
+    return float(transcript.lines[heading + 1].split()[-2])
 
 
 def _contender(name: str, provider: str, settings: Mapping[str, str]) -> Contender:

@@ -142,6 +142,9 @@ Info describe(fi_ep_type type, const Wishes& wishes, const Name& source,
               const std::optional<Name>& destination) {
   Info info(allocate<fi_info>());
   info->caps = caps_for(wishes);
+  // No mode is needed. But a program that names the prefix mode may insist on it, and gets an empty prefix.
+  // One that names every mode is only asking what we need.
+  info->mode = wishes.info.mode != UINT64_MAX ? wishes.info.mode & FI_MSG_PREFIX : 0;
   info->handle = wishes.info.handle;
   const bool is_ipv6 = source.version == 6 || wishes.info.addr_format == FI_SOCKADDR_IN6;
   info->addr_format = is_ipv6 ? FI_SOCKADDR_IN6 : FI_SOCKADDR_IN;
@@ -150,6 +153,7 @@ Info describe(fi_ep_type type, const Wishes& wishes, const Name& source,
 
   const std::uint64_t orders = usual_orders | (wishes.orders() & orders_between_kinds);
   *(info->tx_attr = allocate<fi_tx_attr>()) = {.caps = info->caps & transmit_caps,
+                                               .mode = info->mode,
                                                .op_flags = wishes.transmit.op_flags & default_transmit_flags,
                                                .msg_order = orders,
                                                .inject_size = limits::inject_size,
@@ -158,6 +162,7 @@ Info describe(fi_ep_type type, const Wishes& wishes, const Name& source,
                                                .rma_iov_limit = 1,
                                                .tclass = wishes.transmit.tclass};
   *(info->rx_attr = allocate<fi_rx_attr>()) = {.caps = info->caps & receive_caps,
+                                               .mode = info->mode,
                                                .op_flags = wishes.receive.op_flags & default_receive_flags,
                                                .msg_order = orders,
                                                .size = queue_size_for(wishes.receive.size),

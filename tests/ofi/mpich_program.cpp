@@ -14,7 +14,7 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   const int left = (rank + size - 1) % size;
   const int right = (rank + 1) % size;
-  const char* verdict = "all is well";
+  const char* verdict = "all is well\n";
 
   for (const int count : {1, 2000, 500'000}) {
     const std::vector<int> ours(count, rank + count);
@@ -27,12 +27,12 @@ int main(int argc, char** argv) {
     MPI_Mrecv(theirs.data(), count, MPI_INT, &message, MPI_STATUS_IGNORE);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (status.MPI_SOURCE != left || theirs != std::vector(count, left + count))
-      verdict = "a message is wrong";
+      verdict = "a message is wrong\n";
   }
 
   int sum = 0;
   MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-  if (sum != size * (size - 1) / 2) verdict = "a reduction is wrong";
+  if (sum != size * (size - 1) / 2) verdict = "a reduction is wrong\n";
 
   int cells[2] = {0, 0};
   MPI_Win window = MPI_WIN_NULL;
@@ -42,9 +42,9 @@ int main(int argc, char** argv) {
   for (int target = 0; target < size; ++target)
     MPI_Accumulate(&rank, 1, MPI_INT, target, 1, 1, MPI_INT, MPI_SUM, window);
   MPI_Win_fence(0, window);
-  if (cells[0] != left || cells[1] != sum) verdict = "a window is wrong";
+  if (cells[0] != left || cells[1] != sum) verdict = "a window is wrong\n";
   MPI_Win_free(&window);
 
   MPI_Finalize();
-  std::puts(verdict);
+  std::fputs(verdict, stdout);  // In one write, so that the ranks' lines do not mix.
 }

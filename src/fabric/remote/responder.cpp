@@ -33,6 +33,12 @@ void land(const Place& place, Bytes data) noexcept {
   data.size() % 2 == 0 ? ending_with(std::uint16_t{}) : ending_with(std::uint8_t{});
 }
 
+Verdict verdict_on_reading(const Region* region, bool is_inside) noexcept {
+  if (region == nullptr) return Verdict::stale_key;
+  if (!region->options().is_readable) return Verdict::denied;
+  return is_inside ? Verdict::done : Verdict::out_of_range;
+}
+
 }  // namespace
 
 void Responder::end() noexcept {
@@ -225,9 +231,8 @@ bool Responder::advance(Reply& reply) noexcept {
     // The region may have been withdrawn since the last piece.
     const Region* region = exchange_.regions.find(header.key);
     const std::optional<Place> found = region != nullptr ? region->locate(*reply.wanted) : std::nullopt;
-    header.verdict = found ? Verdict::done : region != nullptr ? Verdict::out_of_range : Verdict::stale_key;
-    if (found && !region->options().is_readable) header.verdict = Verdict::denied;
-    if (header.verdict == Verdict::done) place = *found;
+    header.verdict = verdict_on_reading(region, found.has_value());
+    if (found && header.verdict == Verdict::done) place = *found;
   }
   const std::uint64_t total = place.span.size();
   do {
