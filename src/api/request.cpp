@@ -17,7 +17,12 @@ int report_missing_request() noexcept {
 }
 
 void wait_for(const Task& task, Engine& engine, Entry& entry) {
-  engine.wait(entry, [&] { return task.is_done(); });
+  struct Done {
+    bool operator()() const noexcept { return awaited.is_done(); }
+    void explain(weft::fabric::Explanation& to) const { awaited.explain_wait(to); }
+    const Task& awaited;
+  };
+  engine.wait(entry, Done{task});
 }
 
 // The request is recycled first, so that a callback that starts the next finds it in the pool.

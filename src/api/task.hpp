@@ -29,6 +29,9 @@ class Task : Pinned {
   int conclude(weft_endpoint& endpoint, weft_completion* completion) const noexcept;
 
   [[nodiscard]] bool is_done() const noexcept { return operation_->is_done(); }
+  void explain_wait(fabric::Explanation& to) const {
+    std::visit([&](const auto& operation) { to.needs(operation); }, held_);
+  }
   /// Has `callback(owner)` called by the engine's progress when it is done, which it may be already.
   void call_when_done(fabric::Engine& engine, void (*callback)(weft_request& owner),
                       weft_request& owner) noexcept;

@@ -83,6 +83,11 @@ Result<> parse_host_timeout(std::string_view value, Settings& into) {
   return {};
 }
 
+Result<> parse_on_deadlock(std::string_view value, Settings& into) {
+  static constexpr std::array<std::string_view, 2> names{"report", "abort"};
+  return choose(value, names).map([&](std::size_t index) { into.aborts_on_deadlock = index == 1; });
+}
+
 Result<> parse_devices(std::string_view value, Settings& into) {
   for (std::string_view word : split(value, ',')) {
     word.remove_prefix(std::min(word.find_first_not_of(' '), word.size()));
@@ -148,6 +153,8 @@ constexpr std::array table{
             parse_ports},
     Setting{"WEFT_HOST_TIMEOUT", "seconds", "15", "How long a host may stay silent before it counts as gone.",
             parse_host_timeout},
+    Setting{"WEFT_ON_DEADLOCK", "report or abort", "report",
+            "Whether a job is also ended, once a certain deadlock has been reported.", parse_on_deadlock},
     Setting{"WEFT_DEVICES", "list such as mlx5_0:1,mlx5_1", "",
             "The RDMA ports that may be used. Each process takes the fastest, and of equals the nearest.",
             parse_devices},

@@ -25,6 +25,7 @@ struct Settings {
   std::size_t eager_budget = 0;
   net::PortRange ports;
   Duration host_timeout = std::chrono::seconds(15);
+  bool aborts_on_deadlock = false;
   RdmaSettings rdma;
   std::string key_file;
   std::string pretend_host;

@@ -24,6 +24,8 @@ enum class Kind : std::uint16_t {
   death,       ///< From the launcher, after the table: a rank that has ended without leaving.
   lost_touch,  ///< From a rank: another that it cannot reach.
   leaving,     ///< From a rank: it is about to close its links.
+  question,    ///< To a rank, after the table: a Question. To a Desk: whether the ranks are wanted.
+  answer,  ///< From a rank: the question's serial and its Portraits. From a Desk: its version and a Picture.
 };
 
 struct FrameHeader {

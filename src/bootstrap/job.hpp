@@ -15,6 +15,9 @@
 
 namespace weft::bootstrap {
 
+struct Portrait;
+enum class Depth : std::uint8_t;
+
 /// A process's place in its job.
 struct Place {
   int rank = 0;
@@ -40,12 +43,17 @@ struct Abort {
 /// A rank's line to whatever started it.
 class Job : Pinned {
  public:
+  using Painter = std::function<Portrait(Depth depth)>;
+
   virtual ~Job() = default;
 
   [[nodiscard]] virtual const Place& place() const noexcept = 0;
 
   /// Every rank calls this once, and gets what each gave, by rank. It sleeps until the slowest has.
   [[nodiscard]] virtual Result<std::vector<Blob>> exchange(Bytes ours) = 0;
+
+  /// Before watch_deaths(), whose poller then calls `painter` when `weft inspect` or the deadlock watch asks.
+  virtual void answer_with(const Painter& /*painter*/) {}
 
   /// After exchange(): has `poller` call `on_death` for each rank that ends without leaving, also one that
   /// this process has no connection to. The job must outlive the poller's use.

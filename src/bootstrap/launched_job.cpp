@@ -13,6 +13,8 @@
 #include "base/unix_socket.hpp"
 #include "bootstrap/call_page.hpp"
 #include "bootstrap/channel.hpp"
+#include "bootstrap/inspection/picture.hpp"
+#include "bootstrap/lines/message.hpp"
 #include "bootstrap/messages.hpp"
 
 namespace weft::bootstrap {
@@ -50,13 +52,17 @@ class LaunchedJob final : public Job, Watcher {
 
   Result<std::vector<Blob>> exchange(Bytes ours) override {
     send(Kind::contribution, ours);
-    return channel_.wait_for_frame()
+    Result<Frame> reply = channel_.wait_for_frame();
+    while (reply && reply->kind == Kind::question) reply = channel_.wait_for_frame();  // Of an earlier table.
+    return reply
         .and_then([&](const Frame& frame) -> Result<std::vector<Blob>> {
           if (frame.kind != Kind::table) return fail(Errc::bad_frame, "it answered out of turn");
           return decode_table(frame.body, place_.size);
         })
         .map_error(about_launcher);
   }
+
+  void answer_with(const Painter& painter) override { painter_ = painter; }
 
   Result<> watch_deaths(Poller& poller, const std::function<void(int rank)>& on_death) override {
     poller_ = &poller;
@@ -93,6 +99,9 @@ class LaunchedJob final : public Job, Watcher {
     const Result<std::optional<Frame>> received = channel_.receive();
     if (!received) return poller_->forget(fd);  // The launcher's own end ends us by other means.
     const std::optional<Frame>& frame = *received;
+    if (Question question;
+        frame && frame->kind == Kind::question && painter_ && unpack(frame->body, question))
+      send(Kind::answer, pack(question.serial, Portraits{painter_(question.depth)}));
     if (!frame || frame->kind != Kind::death) return;
     const auto rank = WireReader(frame->body).get_or<std::int32_t>(-1);
     if (rank >= 0 && rank < place_.size && rank != place_.rank) on_death_(rank);
@@ -109,6 +118,7 @@ class LaunchedJob final : public Job, Watcher {
   CallPage* page_;
   Poller* poller_ = nullptr;
   std::function<void(int rank)> on_death_;
+  Painter painter_;
   pid_t process_ = ::getpid();
 };
 

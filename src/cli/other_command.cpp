@@ -5,6 +5,7 @@
 #include "base/bytes.hpp"
 #include "cli/bench/bench.hpp"
 #include "cli/commands.hpp"
+#include "cli/inspect/inspect.hpp"
 
 namespace weft::cli {
 
@@ -25,6 +26,18 @@ int other_command(Arguments arguments) {
                                              "As a job: show the link from rank 0 to each rank, and why");
   info_command.add_flag("--json", info_as_json, "Write JSON")->excludes(peers);
 
+  bool ps_as_json = false;
+  CLI::App& ps_command = *weft.add_subcommand("ps", "List your jobs that run here");
+  ps_command.add_flag("--json", ps_as_json, "Write JSON");
+
+  InspectOptions inspect_options;
+  CLI::App& inspect_command =
+      *weft.add_subcommand("inspect", "Show what each rank of a job waits for, and why");
+  inspect_command.add_option("JOB", inspect_options.job, "Its number in `weft ps`, unless you have just one")
+      ->type_name("");
+  inspect_command.add_flag("--dot", inspect_options.wants_dot, "Write the wait-for graph, for Graphviz")
+      ->excludes(inspect_command.add_flag("--json", inspect_options.wants_json, "Write JSON"));
+
   BenchOptions bench_options;
   CLI::App& bench_command =
       *weft.add_subcommand("bench", "Measure messages, put, get and atomics between two processes");
@@ -43,8 +56,8 @@ int other_command(Arguments arguments) {
   if (!arguments.empty() && !arguments.front().starts_with('-') &&
       weft.get_subcommands([&](CLI::App* command) { return command->check_name(arguments.front()); })
           .empty()) {
-    return report(
-        {Errc::invalid, "'" + arguments.front() + "' is not one of: run, info, bench, exec, doctor"});
+    return report({Errc::invalid,
+                   "'" + arguments.front() + "' is not one of: run, info, bench, exec, doctor, ps, inspect"});
   }
   try {
     weft.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
@@ -54,6 +67,8 @@ int other_command(Arguments arguments) {
   }
 
   if (info_command.parsed()) return info_on_peers ? show_peers() : info(info_as_json);
+  if (ps_command.parsed()) return list_jobs(ps_as_json);
+  if (inspect_command.parsed()) return inspect(inspect_options);
   if (bench_command.parsed()) return bench(bench_options, arguments);
   return weft.exit(CLI::CallForHelp());
 }

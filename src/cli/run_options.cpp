@@ -181,6 +181,8 @@ constexpr std::array options{
            [](Draft& d, Values v) { return assign(d.request().timeout, parse_timeout(v[0])); }},
     Option{"--survive", "", "Let the job go on after a rank or a host has died",
            [](Draft& d, Values) { return assign(d.request().survives, true); }},
+    Option{"--on-deadlock", "report|abort", "Whether a deadlock also ends the job; sets WEFT_ON_DEADLOCK",
+           [](Draft& d, Values v) { return set_variable(d.all, "WEFT_ON_DEADLOCK", v[0]); }},
     Option{"--links", "LINK,...", "The links that may be used; sets WEFT_LINKS",
            [](Draft& d, Values v) { return set_variable(d.all, "WEFT_LINKS", v[0]); }},
     Option{"--initial-errhandler", "NAME", "Such as mpi_errors_return; sets WEFT_INITIAL_ERRHANDLER",

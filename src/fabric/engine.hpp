@@ -1,5 +1,7 @@
 #pragma once
 
+#include <concepts>
+
 #include "fabric/progress/waiter.hpp"
 
 namespace weft::fabric {
@@ -144,9 +146,12 @@ class Engine : Pinned {
       waiter_.wait(entry, done, asleep);
     }
   }
-  void wait(Entry& entry, const Operation& operation) {
-    wait(entry, [&] { return operation.is_done(); });
+  template <std::derived_from<Operation> Kind>
+  void wait(Entry& entry, const Kind& operation) {
+    wait(entry, Done<Kind>{operation});
   }
+  /// A wait that has to sleep keeps what this word holds then, such as the number of the face's call.
+  void label_waits_with(const std::atomic<std::uint32_t>& word) noexcept { waiter_.label_with(word); }
   void wake(PeerId peer);
   /// Call it after changing anything else that another thread's condition may depend on.
   void announce() noexcept { exchange_.completions.announce(); }
@@ -206,6 +211,8 @@ class Engine : Pinned {
   [[nodiscard]] bool try_close();
 
  private:
+  friend class Survey;
+
   Engine(const EngineOptions& options, link::EngineId id, Poller poller, Bell bell);
 
   void make_links(const EngineOptions& options);

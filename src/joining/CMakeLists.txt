@@ -1,1 +1,1 @@
-weft_library(joining SOURCES joining.cpp standalone.cpp USES weft_bootstrap weft_fabric)
+weft_library(joining SOURCES joining.cpp portrayal.cpp standalone.cpp USES weft_bootstrap weft_fabric)

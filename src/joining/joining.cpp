@@ -26,7 +26,7 @@ Result<std::unique_ptr<fabric::Engine>> make_engine(const fabric::EngineOptions&
 }
 
 Result<std::vector<Blob>> meet(bootstrap::Job& job, fabric::Engine& engine, std::string_view face,
-                               Bytes greeting) {
+                               Bytes greeting, const Vocabulary& vocabulary) {
   auto cards = job.exchange(
       WireWriter().put_text(face).put_sized(engine.address().bytes()).put_sized(greeting).bytes());
   if (!cards) return cards;
@@ -41,6 +41,10 @@ Result<std::vector<Blob>> meet(bootstrap::Job& job, fabric::Engine& engine, std:
     engine.add_peer(*address);
     card = reader.get_blob();
   }
+  if (vocabulary.current_call != nullptr) engine.label_waits_with(*vocabulary.current_call);
+  job.answer_with([&engine, &place = job.place(), vocabulary](bootstrap::Depth depth) {
+    return portray(engine, place.rank, place.size, vocabulary, depth);
+  });
   const auto on_death = [&engine](int rank) {
     engine.declare_dead(fabric::PeerId(rank), "its process has ended");
   };

@@ -2,6 +2,7 @@
 
 #include "bootstrap/job.hpp"
 #include "fabric/engine.hpp"
+#include "joining/portrayal.hpp"
 
 // How a process gets its engine, and how the ranks of a job become that engine's peers. Every face does it
 // so.
@@ -14,9 +15,10 @@ namespace weft::joining {
                                                                   const Settings& settings);
 
 /// Every rank calls this once, on an engine with no peers and no helper yet. Rank r becomes peer r, and the
-/// engine hears of the ranks' deaths from then on. `face` is what all must have joined through, such as
-/// "MPI". Returns each rank's `greeting`.
+/// engine hears of the ranks' deaths, and answers `weft inspect`, from then on. `face` is what all must have
+/// joined through, such as "MPI". Returns each rank's `greeting`.
 [[nodiscard]] Result<std::vector<Blob>> meet(bootstrap::Job& job, fabric::Engine& engine,
-                                             std::string_view face, Bytes greeting = {});
+                                             std::string_view face, Bytes greeting = {},
+                                             const Vocabulary& vocabulary = {});
 
 }  // namespace weft::joining

@@ -1,6 +1,6 @@
 weft_library(launch
   SOURCES director.cpp ending.cpp environment.cpp io.cpp judge.cpp launch.cpp loop.cpp rank_variables.cpp resources.cpp
-          signals.cpp site.cpp spawn.cpp supervisor.cpp switchboard.cpp wrapped_process.cpp
+          signals.cpp site.cpp source_lines.cpp spawn.cpp supervisor.cpp switchboard.cpp wrapped_process.cpp
           hosts/agent.cpp hosts/allocation.cpp hosts/fleet.cpp hosts/host_list.cpp hosts/invitation.cpp
           hosts/layout.cpp hosts/shells.cpp hosts/tunnel.cpp
           placement/cpus.cpp placement/placement.cpp placement/plan.cpp placement/topology.cpp

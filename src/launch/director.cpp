@@ -16,7 +16,8 @@ Director::Director(const Layout& layout, bool survives, Mailbox& all_hosts, cons
       judge_(layout.size(), clock),
       hosts_(layout.shares.size()),
       parts_(layout.size()),
-      is_given_up_(layout.size()) {
+      is_given_up_(layout.size()),
+      has_died_(layout.size()) {
   if (layout.spans_hosts())
     judge_.name_hosts([&](int rank) { return layout.shares[layout.host_of[rank]].name; });
 }
@@ -35,10 +36,10 @@ bool Director::hear_of_host(int host, const Message& report) {
   std::string text;
   switch (report.topic) {
     case Topic::ready:
-      hosts_[host].stage = Stage::ready;
+      hosts_[host] = Stage::ready;
       return true;
     case Topic::all_ended:
-      hosts_[host].stage = Stage::ended;
+      hosts_[host] = Stage::ended;
       return true;
     case Topic::trouble: {
       int status = 0;
@@ -53,11 +54,11 @@ bool Director::hear_of_host(int host, const Message& report) {
       return true;
     }
     case Topic::answer: {
-      Question question{};
-      Blob answer;
-      if (!report.read(question, answer)) return false;
-      if (question == question_ && std::exchange(hosts_[host].owes_answer, false))
-        answers_.push_back(std::move(answer));
+      std::uint32_t serial = 0;
+      Portraits answers;
+      if (!report.read(serial, answers)) return false;
+      for (Portrait& answer : answers) answer.host = layout_.shares[host].name;
+      if (on_answer_) on_answer_(serial, std::move(answers));
       return true;
     }
     default:
@@ -118,6 +119,7 @@ void Director::contribute(int rank, Blob part) {
 
 void Director::announce(const std::vector<int>& deaths) {
   for (const int rank : deaths) {
+    has_died_[rank] = true;
     if (const auto complaint = complainers_.extract(rank))
       Log().warning(fmt::format("rank {} could no longer reach rank {}", complaint.mapped(), rank));
   }
@@ -133,8 +135,7 @@ void Director::give_up(int rank, int on) {
 }
 
 void Director::lose(int host, const std::string& what) {
-  hosts_[host].owes_answer = false;
-  if (std::exchange(hosts_[host].stage, Stage::ended) == Stage::ended) {
+  if (std::exchange(hosts_[host], Stage::ended) == Stage::ended) {
     return Log().warning(what + "; its ranks had ended, but some of their output may be missing");
   }
   for (const int rank : layout_.shares[host].ranks) is_given_up_[rank] = true;
@@ -144,29 +145,28 @@ void Director::lose(int host, const std::string& what) {
 
 void Director::note_start() {
   has_started_ = true;
-  for (Host& host : hosts_) host.stage = Stage::running;
+  std::ranges::fill(hosts_, Stage::running);
 }
 
 std::vector<std::string> Director::hosts_not_ready() const {
   std::vector<std::string> names;
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
-    if (hosts_[host].stage == Stage::preparing) names.push_back(layout_.shares[host].name);
+    if (hosts_[host] == Stage::preparing) names.push_back(layout_.shares[host].name);
   }
   return names;
 }
 
-bool Director::has_ranks_running() const {
-  return std::ranges::count(hosts_, Stage::running, &Host::stage) != 0;
-}
+bool Director::has_ranks_running() const { return std::ranges::count(hosts_, Stage::running) != 0; }
 
-void Director::ask(Question question) {
-  question_ = question;
-  answers_.clear();
-  for (Host& host : hosts_) host.owes_answer = host.stage == Stage::running;
-  all_hosts_.tell(Topic::question, question);
+void Director::answer_for(int host, const Question& question) const {
+  Portraits answers;
+  for (const int rank : layout_.shares[host].ranks) {
+    const Portrait::State end = has_died_[rank] ? Portrait::State::dead : Portrait::State::finished;
+    if (question.is_for(rank))
+      answers.push_back({rank, has_started_ ? end : Portrait::State::starting, 0, layout_.shares[host].name});
+  }
+  on_answer_(question.serial, std::move(answers));
 }
-
-bool Director::has_all_answers() const { return std::ranges::none_of(hosts_, &Host::owes_answer); }
 
 std::string Director::placed(int host, const std::string& text) const {
   return layout_.spans_hosts() ? fmt::format("on {}: {}", layout_.shares[host].name, text) : text;

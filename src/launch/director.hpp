@@ -9,7 +9,7 @@
 namespace weft::launch {
 
 /// The one place that sees a whole job. It takes the hosts' reports to the judge, runs the ranks' exchange,
-/// spreads the news of deaths and gathers answers. It does no I/O but to show warnings.
+/// spreads the news of deaths and passes answers on. It does no I/O but to show warnings.
 class Director {
  public:
   Director(const Layout& layout, bool survives, Mailbox& all_hosts, const Clock& clock);
@@ -24,21 +24,18 @@ class Director {
   void note_start();
   [[nodiscard]] bool has_started() const noexcept { return has_started_; }
   [[nodiscard]] std::vector<std::string> hosts_not_ready() const;
-  [[nodiscard]] bool has_ranks_running(int host) const { return hosts_[host].stage == Stage::running; }
+  [[nodiscard]] bool has_ranks_running(int host) const { return hosts_[host] == Stage::running; }
   [[nodiscard]] bool has_ranks_running() const;
 
-  /// Asks the hosts whose ranks still run. Wait for has_all_answers(), but not for ever: a host may hang.
-  void ask(Question question);
-  [[nodiscard]] bool has_all_answers() const;
-  /// Of the last question, in the order of their coming.
-  [[nodiscard]] const std::vector<Blob>& answers() const noexcept { return answers_; }
+  /// `listener` gets the answers to questions.
+  void pass_answers_to(std::function<void(std::uint32_t serial, Portraits)> listener) {
+    on_answer_ = std::move(listener);
+  }
+  /// Answers for a host whose ranks do not run.
+  void answer_for(int host, const Question& question) const;
 
  private:
   enum class Stage : std::uint8_t { preparing, ready, running, ended };
-  struct Host {
-    Stage stage = Stage::preparing;
-    bool owes_answer = false;
-  };
 
   /// These return whether the report was well-formed.
   bool hear_of_host(int host, const Message& report);
@@ -52,15 +49,15 @@ class Director {
   bool survives_;
   Mailbox& all_hosts_;
   Judge judge_;
-  std::vector<Host> hosts_;
+  std::vector<Stage> hosts_;
   bool has_started_ = false;
   std::vector<Blob> parts_;
   std::size_t contributions_ = 0;
   bool has_announced_death_ = false;
   std::vector<bool> is_given_up_;
   std::map<int, int> complainers_;  // Who gave each up.
-  Question question_{};
-  std::vector<Blob> answers_;
+  std::vector<bool> has_died_;
+  std::function<void(std::uint32_t serial, Portraits)> on_answer_;
 };
 
 }  // namespace weft::launch

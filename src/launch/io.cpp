@@ -29,22 +29,4 @@ bool write_all(int fd, std::string_view text) noexcept {
   return true;
 }
 
-std::string read_all(int fd) {
-  std::string text;
-  std::array<char, 4096> piece;
-  for (;;) {
-    const ssize_t count = ::read(fd, piece.data(), piece.size());
-    if (count > 0) {
-      text.append(piece.data(), count);
-    } else if (count == 0 || errno != EINTR) {
-      return text;
-    }
-  }
-}
-
-std::string read_file(const std::string& path) {
-  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return file ? read_all(file.get()) : std::string();
-}
-
 }  // namespace weft::launch

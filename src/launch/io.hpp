@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "base/file.hpp"
 
 namespace weft::launch {
 
@@ -18,10 +19,7 @@ struct Pipe {
 /// Writes all of `text`, even to a descriptor that somebody made non-blocking. If not, errno says why.
 [[nodiscard]] bool write_all(int fd, std::string_view text) noexcept;
 
-/// Reads until the end, or until an error.
-[[nodiscard]] std::string read_all(int fd);
-
-/// The contents of a small file, such as one in /proc. Empty if it cannot be read.
-[[nodiscard]] std::string read_file(const std::string& path);
+using weft::read_all;
+using weft::read_file;
 
 }  // namespace weft::launch

@@ -8,12 +8,15 @@
 
 #include "base/exec_array.hpp"
 #include "base/settings.hpp"
+#include "bootstrap/inspection/inspector.hpp"
+#include "bootstrap/inspection/report.hpp"
 #include "launch/director.hpp"
 #include "launch/hosts/fleet.hpp"
 #include "launch/loop.hpp"
 #include "launch/placement/cpus.hpp"
 #include "launch/resources.hpp"
 #include "launch/site.hpp"
+#include "launch/source_lines.hpp"
 #include "launch/streams/input.hpp"
 
 namespace weft::launch {
@@ -48,23 +51,26 @@ Result<Settings> check_settings(Request& request) {
 }
 
 /// Such as ", with ranks 0-2 in MPI_Barrier, rank 3 in MPI_Recv".
-std::string describe_calls(const std::vector<Blob>& answers) {
-  std::map<std::string, std::vector<int>> ranks_by_call;
-  for (const Blob& answer : answers) {
-    std::vector<CallInProgress> calls;
-    if (!unpack(answer, calls)) continue;
-    for (const auto& [rank, call] : calls) ranks_by_call[call].push_back(rank);
+std::string describe_calls(const Portraits& ranks) {
+  std::map<std::string, bootstrap::Ranks> ranks_by_call;
+  for (const Portrait& portrait : ranks) {
+    if (!portrait.call.empty()) ranks_by_call[portrait.call].add(portrait.rank);
   }
   std::string text;
-  for (auto& [call, ranks] : ranks_by_call) {
-    std::ranges::sort(ranks);
-    text += fmt::format(", {}{} in {}", text.empty() ? "with " : "", describe_ranks(ranks), call);
-  }
+  for (const auto& [call, callers] : ranks_by_call)
+    text += fmt::format(", {}{} in {}", text.empty() ? "with " : "", callers.text(), call);
+  return text;
+}
+
+std::string command_of(const Request& request) {
+  std::string text;
+  for (const Program& program : request.programs)
+    text += fmt::format("{}{}", text.empty() ? "" : " : ", fmt::join(program.command, " "));
   return text;
 }
 
 /// One job, from the first check to the last line of output. What is posted to it goes to every host.
-class Launch final : Loop::Owner, Mailbox {
+class Launch final : Loop::Owner, Mailbox, bootstrap::Inspector::Subject {
  public:
   Launch(Request request, Layout layout, std::string prefix)
       : request_(std::move(request)),
@@ -90,7 +96,10 @@ class Launch final : Loop::Owner, Mailbox {
   void on_signal(int number) override;
   void on_child(pid_t pid, int wait_status) override;
   void on_tick() override { fleet_->on_tick(); }
+  void ask(const Question& question) override;
+  void on_deadlock(bootstrap::Picture picture) override;
 
+  void open_inspector(const Settings& settings);
   void start();
   void time_out();
   void end_ranks();
@@ -102,6 +111,8 @@ class Launch final : Loop::Owner, Mailbox {
   Key key_ = make_random<Key>();
   Loop loop_{*this};
   Director director_{layout_, request_.survives, *this, real_clock()};
+  std::optional<bootstrap::Inspector> inspector_;
+  bool aborts_on_deadlock_ = false;
   OwnReports own_reports_{*this};
   Output::Style style_;
   Output output_;
@@ -117,6 +128,7 @@ Result<> Launch::open(const Settings& settings) {
   auto input = Input::open(is_read_afar);
   if (!input) return Failure(input.error());
   input_ = std::move(*input);
+  open_inspector(settings);
 
   if (layout_.own_host) {
     const Assignment assignment{request_, layout_.shares[*layout_.own_host].ranks, layout_.spans_hosts()};
@@ -127,6 +139,16 @@ Result<> Launch::open(const Settings& settings) {
   fleet_.emplace(Fleet::Plan{request_, layout_, settings, style_, key_, prefix_}, loop_.poller(), director_);
   return loop_.start_ticking().and_then(
       [&] { return fleet_->open(output_, is_read_afar ? input_->take_reading_end() : Fd()); });
+}
+
+void Launch::open_inspector(const Settings& settings) {
+  aborts_on_deadlock_ = settings.aborts_on_deadlock;
+  Subject& subject = *this;
+  const Result<> opened =
+      inspector_.emplace(loop_.poller(), subject, command_of(request_), layout_.size()).open();
+  if (!opened) Log{settings.log}.warning("the job cannot be inspected: " + opened.error().message);
+  director_.pass_answers_to(
+      [this](std::uint32_t serial, Portraits answers) { inspector_->hear(serial, std::move(answers)); });
 }
 
 Verdict Launch::run() {
@@ -165,9 +187,11 @@ void Launch::start() {
 void Launch::time_out() {
   std::string detail;
   if (director_.has_started()) {
-    director_.ask(Question::calls);
-    loop_.run_until([&] { return director_.has_all_answers(); }, time_to_answer);
-    detail = describe_calls(director_.answers());
+    std::optional<Portraits> ranks;
+    inspector_->gather(bootstrap::any_rank, bootstrap::Depth::glimpse,
+                       [&](Portraits all) { ranks = std::move(all); });
+    loop_.run_until([&] { return ranks.has_value(); });
+    detail = describe_calls(ranks.value_or(Portraits()));
   } else {
     detail = fmt::format(", before it could start on {}", fmt::join(director_.hosts_not_ready(), ", "));
   }
@@ -198,6 +222,26 @@ void Launch::finish_output(Duration patience) {
 void Launch::post(const Message& order) {
   if (fleet_) fleet_->post(order);
   if (site_) site_->obey(order);
+}
+
+void Launch::ask(const Question& question) {
+  const Message order = Message::of(Topic::question, question);
+  for (int host = 0; host < std::ssize(layout_.shares); ++host) {
+    if (question.rank != bootstrap::any_rank && host != layout_.host_of[question.rank]) continue;
+    if (!director_.has_ranks_running(host)) {
+      director_.answer_for(host, question);
+    } else {
+      host == layout_.own_host ? site_->obey(order) : fleet_->post_to(host, order);
+    }
+  }
+}
+
+void Launch::on_deadlock(bootstrap::Picture picture) {
+  if (director_.judge().deadline()) return;
+  const bool aborts = aborts_on_deadlock_ && picture.deadlock == bootstrap::Deadlock::certain;
+  look_up_source_lines(picture);
+  bootstrap::report_deadlock(picture, aborts);
+  if (aborts) director_.judge().condemn({1, "the job was ended because of the deadlock"});
 }
 
 void Launch::on_signal(int number) {

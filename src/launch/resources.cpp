@@ -34,8 +34,8 @@ Result<> prepare_process(int ranks, int hosts) {
 
   // A rank costs us two streams, a lifeline and a socket, and with a wrapper a pidfd and another lifeline.
   // Another host costs a socket and two pipes, and its remote shell a lifeline and a file.
-  const rlim_t least = 16 + (5 * static_cast<rlim_t>(ranks + hosts));
-  const rlim_t most = 32 + (8 * static_cast<rlim_t>(ranks + hosts)) + allowed_cpus().size();
+  const rlim_t least = 18 + (5 * static_cast<rlim_t>(ranks + hosts));
+  const rlim_t most = 48 + (8 * static_cast<rlim_t>(ranks + hosts)) + allowed_cpus().size();
   // A rank spends fewer on its peers, and its program keeps the room that it expects.
   constexpr rlim_t for_programs = 512;
 

@@ -134,16 +134,8 @@ void Site::obey(const Message& order) {
   } else if (order.topic == Topic::kill && order.read(number)) {
     supervisor_.kill(number);
   } else if (order.topic == Topic::question && order.read(question)) {
-    launcher_.tell(Topic::answer, question, answer(question));
+    supervisor_.ask(question);
   }
-}
-
-Blob Site::answer(Question question) const {
-  switch (question) {
-    case Question::calls:
-      return pack(supervisor_.calls());
-  }
-  return {};
 }
 
 int Site::program_of(int rank) const {

@@ -36,7 +36,6 @@ class Site : Pinned {
   Result<> choose_placement();
   Result<> start_ranks(const Key& key, int input, Output& output);
   Result<Child> start_rank(const bootstrap::Place& place, int input, Output& output);
-  [[nodiscard]] Blob answer(Question question) const;
   [[nodiscard]] int program_of(int rank) const;
   void complain(const Error& error);
 

@@ -49,13 +49,27 @@ void Supervisor::kill(int rank) {
   if (const pid_t pid = found->second.member.value_or(0); pid > 0) ::kill(pid, SIGKILL);
 }
 
-std::vector<CallInProgress> Supervisor::calls() const {
-  std::vector<CallInProgress> calls;
+void Supervisor::ask(const Question& question) {
+  Portraits glimpses;
   for (const auto& [number, rank] : ranks_) {
-    std::string call = rank.member ? switchboard_.call_of(number) : "";
-    if (!call.empty()) calls.push_back({number, std::move(call)});
+    if (!question.is_for(number)) continue;
+    const bool can_say_more = glimpses.emplace_back(glimpse_of(rank)).state == Portrait::State::silent;
+    if (can_say_more && question.depth != bootstrap::Depth::glimpse) switchboard_.ask(number, pack(question));
   }
-  return calls;
+  launcher_.tell(Topic::answer, question.serial, glimpses);
+}
+
+Portrait Supervisor::glimpse_of(const Rank& rank) const {
+  using State = Portrait::State;
+  const int number = rank.place.rank;
+  if (rank.has_died) return {number, State::dead};
+  if (rank.has_left || (!rank.member && !rank.child_runs)) return {number, State::finished};
+  const pid_t process = rank.member.value_or(rank.child.pid);
+  const State otherwise = rank.member && switchboard_.has_table(number) ? State::silent : State::starting;
+  return {.rank = number,
+          .state = is_stopped(process) ? State::stopped : otherwise,
+          .process = process,
+          .call = rank.member ? switchboard_.call_of(number) : ""};
 }
 
 void Supervisor::on_ready(int fd) {
@@ -114,7 +128,10 @@ void Supervisor::on_wrapped_process_end(Rank& rank, Ending ending) {
 }
 
 void Supervisor::lose_member(Rank& rank) {
-  if (rank.member && !rank.has_left) launcher_.tell(Topic::died, rank.place.rank);
+  if (rank.member && !rank.has_left) {
+    rank.has_died = true;
+    launcher_.tell(Topic::died, rank.place.rank);
+  }
   rank.member.reset();
 }
 
@@ -132,7 +149,7 @@ std::optional<bootstrap::Place> Supervisor::on_hello(int rank, pid_t pid) {
     if (!watched) on_trouble(fmt::format("cannot watch rank {}: {}", rank, watched.error().message));
   }
   record.member = pid;
-  record.has_left = false;
+  record.has_left = record.has_died = false;
   launcher_.tell(Topic::joined, rank, record.wrapped.has_value());
   return record.place;
 }

@@ -25,7 +25,8 @@ class Supervisor final : Watcher, Switchboard::Listener, Pinned {
   void pass_on(int signal) const;
   /// Does nothing unless the rank is here, inside the job, and not on its way out.
   void kill(int rank);
-  [[nodiscard]] std::vector<CallInProgress> calls() const;
+  /// Answers with what can be seen from outside, and passes the question on to the ranks that can say more.
+  void ask(const Question& question);
 
  private:
   struct Rank {
@@ -35,6 +36,7 @@ class Supervisor final : Watcher, Switchboard::Listener, Pinned {
     std::optional<WrappedProcess> wrapped;
     std::optional<pid_t> member;  // The process that has joined as this rank, while it lives.
     bool has_left = false;
+    bool has_died = false;
   };
 
   void on_ready(int fd) override;
@@ -43,11 +45,15 @@ class Supervisor final : Watcher, Switchboard::Listener, Pinned {
     launcher_.tell(Topic::contribution, rank, part);
   }
   void on_lost_touch(int rank, int with) override { launcher_.tell(Topic::lost_touch, rank, with); }
+  void on_answer(const Blob& body) override {
+    launcher_.post({Topic::answer, std::make_shared<const Blob>(body)});
+  }
   void on_leave(int rank) override;
   void on_abort(int rank, const Blob& cause) override { launcher_.tell(Topic::aborted, rank, cause); }
   void on_hang_up(int rank) override;
   void on_trouble(std::string message) override { launcher_.tell(Topic::trouble, 1, message); }
 
+  [[nodiscard]] Portrait glimpse_of(const Rank& rank) const;
   void explain_stop(int rank, int signal);
   void check_wrapped_process(Rank& rank);
   void on_wrapped_process_end(Rank& rank, Ending ending);

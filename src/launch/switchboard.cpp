@@ -92,6 +92,7 @@ Result<> Switchboard::greet(Caller& caller, const Frame& frame) {
   caller.rank = *rank;
   line.fd = caller.channel.fd();
   line.has_table = line.is_leaving = false;
+  line.open_questions = 0;
   // Without a page, the job only loses the name of the call in a crash report.
   const Fd page = create_shared_memory("weft-calls", sizeof(CallPage)).value_or(Fd());
   line.call_page = Mapping::of(page).value_or(Mapping());
@@ -108,6 +109,10 @@ Result<> Switchboard::hear(int rank, Frame& frame) {
       return {};
     case Kind::leaving:
       lines_.at(rank).is_leaving = true;
+      return {};
+    case Kind::answer:
+      --lines_.at(rank).open_questions;
+      listener_.on_answer(frame.body);
       return {};
     case Kind::leave:
       listener_.on_leave(rank);
@@ -141,6 +146,14 @@ void Switchboard::announce_death(int rank) {
   for (const auto& [number, line] : lines_) {
     if (line.has_table) tell(line, Kind::death, bytes_of<std::int32_t>(rank));
   }
+}
+
+void Switchboard::ask(int rank, Bytes question) {
+  constexpr int most_open_questions = 16;
+  Line& line = lines_.at(rank);
+  if (line.open_questions == most_open_questions) return;
+  ++line.open_questions;
+  tell(line, Kind::question, question);
 }
 
 void Switchboard::tell(const Line& line, Kind kind, Bytes body) {

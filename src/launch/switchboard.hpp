@@ -19,6 +19,7 @@ class Switchboard final : Watcher, Pinned {
     virtual std::optional<bootstrap::Place> on_hello(int rank, pid_t pid) = 0;
     virtual void on_contribution(int rank, const Blob& part) = 0;
     virtual void on_lost_touch(int rank, int with) = 0;
+    virtual void on_answer(const Blob& body) = 0;
     virtual void on_leave(int rank) = 0;
     virtual void on_abort(int rank, const Blob& cause) = 0;
     /// This is not a death: the process may have called exec.
@@ -42,6 +43,9 @@ class Switchboard final : Watcher, Pinned {
   [[nodiscard]] bool is_leaving(int rank) const { return lines_.at(rank).is_leaving; }
   /// Tells the ranks that have their table.
   void announce_death(int rank);
+  [[nodiscard]] bool has_table(int rank) const { return lines_.at(rank).has_table; }
+  /// Does nothing if the rank has left many questions unanswered.
+  void ask(int rank, Bytes question);
   /// The call that the rank is in, or died in. Empty if none.
   [[nodiscard]] std::string call_of(int rank) const;
 
@@ -57,6 +61,7 @@ class Switchboard final : Watcher, Pinned {
     bool has_contributed = false;
     bool has_table = false;
     bool is_leaving = false;
+    int open_questions = 0;
   };
 
   void on_ready(int fd) override;

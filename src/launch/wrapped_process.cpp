@@ -14,14 +14,20 @@
 namespace weft::launch {
 namespace {
 
+/// The fields of /proc/PID/stat from the third on, which is the state.
+std::string status_line_of(pid_t pid) {
+  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
+  const std::size_t end_of_name = stat.rfind(") ");
+  return end_of_name == std::string::npos ? ""
+                                          : stat.substr(end_of_name + 2, stat.rfind('\n') - end_of_name - 2);
+}
+
 /// Until its parent collects it, a dead process shows its status in /proc.
 std::optional<int> status_of_zombie(pid_t pid) {
   constexpr std::size_t state_field = 3;
   constexpr std::size_t exit_code_field = 52;
-  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
-  const std::size_t end_of_name = stat.rfind(") ");
-  if (end_of_name == std::string::npos) return std::nullopt;
-  const auto fields = split(split(std::string_view(stat).substr(end_of_name + 2), '\n').front(), ' ');
+  const std::string line = status_line_of(pid);
+  const auto fields = split(line, ' ');
   if (fields.size() <= exit_code_field - state_field || fields.front() != "Z") return std::nullopt;
   return to_number(fields[exit_code_field - state_field]);
 }
@@ -61,6 +67,11 @@ Ending WrappedProcess::ending() const {
 void WrappedProcess::signal(int number) const noexcept {
   // Zero is a process outside our PID namespace, and to kill() it would mean our own group.
   if (pid_ > 0) ::kill(pid_, number);
+}
+
+bool is_stopped(pid_t pid) {
+  const std::string line = status_line_of(pid);
+  return line.starts_with('T') || line.starts_with('t');
 }
 
 }  // namespace weft::launch

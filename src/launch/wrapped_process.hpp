@@ -29,4 +29,7 @@ class WrappedProcess {
   Lifeline lifeline_;
 };
 
+/// Whether a signal or a debugger has stopped the process, which may be any.
+[[nodiscard]] bool is_stopped(pid_t pid);
+
 }  // namespace weft::launch

@@ -44,7 +44,8 @@ class Run {
     // Once a host has answered a call, only the kernel's probes can find it silent, and those count in
     // seconds.
     if (fault == cut) plan_.environment = {"WEFT_HOST_TIMEOUT=3"};
-    // On a loaded machine, just mending a cut can take longer than the default.
+    // An outage is sure to be waited out for only part of the time-out, and on a loaded machine just making
+    // and mending a cut can take ten seconds.
     if (fault == brief_cut) plan_.environment = {"WEFT_HOST_TIMEOUT=60"};
     victim_ = static_cast<int>(dice_.below(ranks()));
   }

@@ -58,6 +58,14 @@ set_source_files_properties(hosts/sites_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS WEFT_PRTERUN="${PROJECT_BINARY_DIR}/peers/openmpi/bin/prterun")
 add_dependencies(hosts_test actor actor_standard actor_mpich actor_mpich_rpath actor_openmpi_rpath mpi_libraries)
 
+include(${PROJECT_SOURCE_DIR}/cmake/MpiPrograms.cmake)
+weft_mpi_program(stuck SOURCES inspection/stuck.cpp)
+target_compile_options(stuck_standard PRIVATE -g)
+weft_test(inspection TIMEOUT 120
+  SOURCES inspection/deadlocks_test.cpp inspection/inspect_test.cpp inspection/watch_test.cpp
+  USES weft_bootstrap weft_test_hosts weft_test_jobs)
+add_dependencies(inspection_test stuck actor actor_standard)
+
 weft_test(census TIMEOUT 300 SOURCES hosts/census_test.cpp USES weft_launch weft_mpi weft_sim)
 
 add_executable(hosts_scale hosts/scale.cpp)

@@ -8,8 +8,9 @@
 
 #include "base/text.hpp"
 #include "base/unix_socket.hpp"
-#include "bootstrap/foreign/grapevine.hpp"
+#include "bootstrap/foreign/lookout.hpp"
 #include "bootstrap/foreign/manager.hpp"
+#include "bootstrap/inspection/own_process.hpp"
 #include "bootstrap/launched_job.hpp"
 #include "bootstrap/messages.hpp"
 
@@ -22,8 +23,11 @@ Error about_launcher(const Error& error) {
 
 class ForeignJob final : public Job, Watcher {
  public:
-  ForeignJob(std::unique_ptr<Manager> manager, Fd claim)
-      : manager_(std::move(manager)), claim_(std::move(claim)), place_(manager_->place()) {
+  ForeignJob(std::unique_ptr<Manager> manager, int managers_threads, Fd claim)
+      : manager_(std::move(manager)),
+        managers_threads_(managers_threads),
+        claim_(std::move(claim)),
+        place_(manager_->place()) {
     // The launcher may have bound each rank, so our own processors say nothing of the others'.
     place_.crowded = place_.local_size > ::sysconf(_SC_NPROCESSORS_ONLN);
     place_.spans_hosts = place_.local_size < place_.size;
@@ -33,9 +37,18 @@ class ForeignJob final : public Job, Watcher {
   [[nodiscard]] const Place& place() const noexcept override { return place_; }
   Result<std::vector<Blob>> exchange(Bytes ours) override;
 
+  void answer_with(const Painter& painter) override {
+    const auto without_manager = [this, painter](Depth depth) {
+      Portrait portrait = painter(depth);
+      portrait.other_threads = std::max(portrait.other_threads - managers_threads_, 0);
+      return portrait;
+    };
+    lookout_.emplace(*this, *grapevine_, without_manager, aborts_on_deadlock_);
+  }
+
   Result<> watch_deaths(Poller& poller, const std::function<void(int rank)>& on_death) override {
     on_death_ = on_death;
-    return poller.watch(grapevine_->fd(), *this);
+    return poller.watch(grapevine_->poller().fd(), *this);
   }
 
   std::atomic<std::uint32_t>& track_calls(std::string_view /*names*/) override {
@@ -47,6 +60,7 @@ class ForeignJob final : public Job, Watcher {
     // A forked child that runs the rank's exit handlers does not speak for the rank.
     if (::getpid() != process_ || has_left_.exchange(true)) return;
     const std::scoped_lock hold(using_grapevine_);
+    lookout_.reset();
     grapevine_->leave();
     manager_->finalize();
   }
@@ -65,6 +79,7 @@ class ForeignJob final : public Job, Watcher {
   void on_ready(int /*fd*/) override {
     std::unique_lock hold(using_grapevine_);
     const std::vector<int> deaths = grapevine_->attend();
+    if (lookout_) lookout_->take_over_if_root();
     hold.unlock();
     for (const int rank : deaths) on_death_(rank);
   }
@@ -73,10 +88,13 @@ class ForeignJob final : public Job, Watcher {
   static void wait_until_read(int pipe) noexcept;
 
   std::unique_ptr<Manager> manager_;
+  int managers_threads_;  // PMIx has one, which will never call MPI.
+  bool aborts_on_deadlock_ = false;
   Fd claim_;
   Place place_;
   std::mutex using_grapevine_;
   std::optional<Grapevine> grapevine_;
+  std::optional<Lookout> lookout_;
   std::optional<Blob> card_;  // The grapevine's, until the first exchange.
   std::function<void(int rank)> on_death_;
   std::atomic<bool> has_left_ = false;
@@ -88,8 +106,14 @@ Result<> ForeignJob::open(const Settings& settings) {
   if (!keys) return Failure(keys.error());
   place_.key = WireReader(keys->front()).get<Key>();
   if (keys->front().size() != sizeof(Key)) return fail(Errc::bad_frame, "it has garbled the job's key");
+  aborts_on_deadlock_ = settings.aborts_on_deadlock;
+  const auto deliver = [this](const Message& message) {
+    if (lookout_) lookout_->hear(message);
+  };
   return Poller::open()
-      .and_then([&](Poller poller) { return grapevine_.emplace(place_, settings, std::move(poller)).open(); })
+      .and_then([&](Poller poller) {
+        return grapevine_.emplace(place_, settings, std::move(poller), deliver).open();
+      })
       .map([&](Blob card) { card_ = std::move(card); });
 }
 
@@ -104,7 +128,7 @@ Result<std::vector<Blob>> ForeignJob::exchange(Bytes ours) {
       return Failure(about_launcher({Errc::bad_frame, "it has garbled an address"}));
   }
   if (!std::exchange(card_, std::nullopt)) return parts;
-  return grapevine_->connect(cards).map([&] { return std::move(*parts); });
+  return grapevine_->connect(std::move(cards)).map([&] { return std::move(*parts); });
 }
 
 void ForeignJob::wait_until_read(int pipe) noexcept {
@@ -184,9 +208,11 @@ Result<std::unique_ptr<Job>> join_foreign_launcher(const char* const* environmen
   if (has_tried.exchange(true)) return fail(Errc::invalid, "a process can join its launcher's job only once");
   const Result<Settings> settings = read_settings(environment);
   if (!settings) return Failure(settings.error());
+  const int threads_before = has_pmi ? 0 : count_threads();
   Result<std::unique_ptr<Manager>> manager = has_pmi ? connect_pmi(environment) : connect_pmix();
   if (!manager) return Failure(about_launcher(manager.error()));
-  auto job = std::make_unique<ForeignJob>(std::move(*manager), std::move(claim).value_or(Fd()));
+  auto job = std::make_unique<ForeignJob>(std::move(*manager), has_pmi ? 0 : count_threads() - threads_before,
+                                          std::move(claim).value_or(Fd()));
   if (auto opened = job->open(*settings); !opened) return Failure(about_launcher(opened.error()));
   return job;
 }

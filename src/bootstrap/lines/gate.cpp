@@ -131,7 +131,7 @@ void Caller::try_again() {
 void Caller::tend(Line& line) {
   line.on_tick();
   if (line.is_attached()) return;
-  if (is_kept_waiting()) line.note_sign_of_life();
+  if (has_been_through_ && is_put_on_hold()) line.note_sign_of_life();
   try_again();
 }
 
@@ -139,11 +139,14 @@ bool Caller::has_lost(const Line& line) const noexcept {
   return line.has_run_out() || refused_for_ >= longest_refusal;
 }
 
-/// Where the gate was last, a connection has been taken but not answered: its process is stopped, or busy.
-bool Caller::is_kept_waiting() const {
-  if (!has_been_through_) return false;
-  const Attempt& last = attempts_.front();
-  return last.knock && !net::is_silent(last.socket.get(), Line::probing_time(patience_));
+// Once we know where the gate is, the other addresses say nothing of it.
+bool Caller::is_put_on_hold() const {
+  if (has_been_through_) return is_on_hold(attempts_.front());
+  return std::ranges::any_of(attempts_, [&](const Attempt& attempt) { return is_on_hold(attempt); });
+}
+
+bool Caller::is_on_hold(const Attempt& attempt) const {
+  return attempt.knock && !net::is_silent(attempt.socket.get(), Line::probing_time(patience_));
 }
 
 std::string Caller::account() const {

@@ -80,6 +80,8 @@ class Caller final : Watcher, Pinned {
   void tend(Line& line);
   /// The gate has been out of reach for too long, or is no longer there.
   [[nodiscard]] bool has_lost(const Line& line) const noexcept;
+  /// Some address has taken our call and not answered it, as the host of a stopped process does.
+  [[nodiscard]] bool is_put_on_hold() const;
   /// What became of each address.
   [[nodiscard]] std::string account() const;
 
@@ -95,7 +97,7 @@ class Caller final : Watcher, Pinned {
   };
 
   void on_ready(int fd) override;
-  [[nodiscard]] bool is_kept_waiting() const;
+  [[nodiscard]] bool is_on_hold(const Attempt& attempt) const;
   void dial(Attempt& attempt);
   Result<bool> advance(Attempt& attempt);
   void close(Attempt& attempt);

@@ -30,7 +30,7 @@ void Line::attach(Fd socket) {
   unheard_ = {};
   loaded_ = acknowledged_;
   unwritten_ = 0;
-  is_waiting_for_room_ = false;
+  is_waiting_for_room_ = was_reset_ = false;
   incoming_.clear();
   flush();
 }
@@ -77,6 +77,7 @@ void Line::receive() {
   std::array<std::byte, 128 * kib> piece;
   const ssize_t count = ::recv(socket_.get(), piece.data(), piece.size(), 0);
   if (count == 0 || (count < 0 && errno == EPIPE)) {
+    if (was_reset_) return drop(ECONNRESET);
     hang_up();
     return on_farewell_();
   }
@@ -131,8 +132,9 @@ void Line::flush() {
       unwritten_ -= count;
       continue;
     }
-    // After EPIPE, what the other end said before its farewell is still to be read.
-    if (!would_block() && errno != EPIPE) drop(errno);
+    // After these two, the last that the other end has said is still to be read.
+    was_reset_ |= errno == ECONNRESET;
+    if (!would_block() && errno != EPIPE && errno != ECONNRESET) drop(errno);
     break;
   }
   const bool must_wait = unwritten_ != 0;

@@ -67,6 +67,7 @@ class Line final : public Mailbox, Watcher, Pinned {
   std::function<void()> on_farewell_;
   Fd socket_;
   bool has_hung_up_ = false;
+  bool was_reset_ = false;  // A write has found that out, so a read no longer will.
   Duration unheard_{};
 
   std::deque<Message> unacknowledged_;

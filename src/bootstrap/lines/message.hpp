@@ -27,7 +27,7 @@ enum class Topic : std::uint16_t {
   // Reports about a rank, which is the first field.
   joined,         ///< Whether from inside a wrapper.
   contribution,   ///< Its part of the exchange.
-  left,           ///< In good order.
+  left,           ///< In good order. Between ranks, it has a list of them.
   aborted,        ///< The abort, as the rank sent it.
   lost_touch,     ///< With which rank.
   died,           ///< Its process has ended without leaving.
@@ -39,7 +39,7 @@ enum class Topic : std::uint16_t {
   all_ended,
   trouble,      ///< Status and message.
   notice,       ///< LogLevel and text.
-  answer,       ///< Question, and what Site::answer() gave.
+  answer,       ///< A question's serial, and Portraits.
   shell_ended,  ///< The host that it was to start, whether it failed, and an account.
 
   // Between the ends of a stream.
@@ -47,14 +47,17 @@ enum class Topic : std::uint16_t {
   credit,  ///< Stream and how many bytes have been passed on, or zero if the reader has gone.
 };
 
-/// A structure that is not Plain travels as the tuple that its static `fields(self)` ties.
+/// What travels as its bytes. Any other structure travels as the tuple that its static `fields(self)` ties.
+template <class T>
+concept Flat = Plain<T> && !requires(T& value) { T::fields(value); };
+
 template <class T>
 void put_field(WireWriter& out, const T& value) {
-  if constexpr (Plain<T>) {
+  if constexpr (Flat<T>) {
     out.put(value);
   } else if constexpr (requires { T::fields(value); }) {
     std::apply([&](const auto&... parts) { (put_field(out, parts), ...); }, T::fields(value));
-  } else if constexpr (Plain<typename T::value_type>) {
+  } else if constexpr (Flat<typename T::value_type>) {
     out.put_sized(std::as_bytes(std::span(value)));
   } else {
     out.put(static_cast<std::uint32_t>(value.size()));
@@ -64,11 +67,11 @@ void put_field(WireWriter& out, const T& value) {
 
 template <class T>
 void get_field(WireReader& in, T& value) {
-  if constexpr (Plain<T>) {
+  if constexpr (Flat<T>) {
     value = in.get<T>();
   } else if constexpr (requires { T::fields(value); }) {
     std::apply([&](auto&... parts) { (get_field(in, parts), ...); }, T::fields(value));
-  } else if constexpr (Plain<typename T::value_type>) {
+  } else if constexpr (Flat<typename T::value_type>) {
     const Bytes bytes = in.get_sized();
     value.resize(bytes.size() / sizeof(typename T::value_type));
     const MutableBytes room = std::as_writable_bytes(std::span(value));

@@ -59,6 +59,24 @@ void set(std::atomic<std::uint32_t>* flag, std::uint32_t value) noexcept {
 
 }  // namespace
 
+class Waiter::Listing : Pinned {
+ public:
+  Listing(Waiter& waiter, Condition done) noexcept
+      : list_(waiter.long_waits_),
+        wait_{done,
+              now(),
+              waiter.label_ != nullptr ? waiter.label_->load(std::memory_order_relaxed) : 0,
+              this_thread_tag(),
+              {}} {
+    list_.push_back(wait_);
+  }
+  ~Listing() { list_.erase(wait_); }
+
+ private:
+  LongWaits& list_;
+  LongWait wait_;
+};
+
 void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep) {
   const void* self = this_thread_tag();
   const void* leader = leader_.load(std::memory_order_relaxed);
@@ -84,7 +102,9 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
     if (!progress_.step(entry)) yield_once(entry);
   }
   --polling_followers_;
+  if (!has_leader() || done()) return;
 
+  const Listing listing(*this, done);
   set(asleep, 1);
   for (Duration limit = nap; has_leader() && !done();) {
     // A leader that is one of the library's own threads leaves the errands to us.
@@ -98,18 +118,32 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 
 [[gnu::always_inline]] inline void Waiter::lead(Entry& entry, Condition done,
                                                 std::atomic<std::uint32_t>* asleep) {
-  // Each phase returns true if something happened, which makes it worth starting over.
   std::uint32_t rounds = 0;
   do {
-    if (++rounds % rounds_between_breaks == 0) {
-      entry.outside(cpu_relax);
-      if (rounds % rounds_between_full_steps == 0) progress_.ask_for_full_step();
-    }
-    if (spin(entry, done) || yield(entry, done)) continue;
+    if (!stay_awake(entry, done, rounds)) return lead_at_length(entry, done, asleep);
+  } while (!done());
+}
+
+[[gnu::noinline]] void Waiter::lead_at_length(Entry& entry, Condition done,
+                                              std::atomic<std::uint32_t>* asleep) {
+  const Listing listing(*this, done);
+  for (std::uint32_t rounds = 0;;) {
     set(asleep, 1);
     sleep(entry, done);
     set(asleep, 0);
-  } while (!done());
+    do {
+      if (done()) return;
+    } while (stay_awake(entry, done, rounds));
+  }
+}
+
+// Each phase returns true if something happened, which makes it worth starting over.
+[[gnu::always_inline]] inline bool Waiter::stay_awake(Entry& entry, Condition done, std::uint32_t& rounds) {
+  if (++rounds % rounds_between_breaks == 0) {
+    entry.outside(cpu_relax);
+    if (rounds % rounds_between_full_steps == 0) progress_.ask_for_full_step();
+  }
+  return spin(entry, done) || yield(entry, done);
 }
 
 [[gnu::always_inline]] inline bool Waiter::spin(Entry& entry, Condition done) {

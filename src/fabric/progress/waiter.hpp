@@ -2,11 +2,20 @@
 
 #include "base/function_ref.hpp"
 #include "base/home_cpu.hpp"
+#include "fabric/progress/condition.hpp"
 #include "fabric/progress/progress.hpp"
 
 namespace weft::fabric {
 
-using Condition = FunctionRef<bool()>;
+/// A wait that has had to sleep. Shorter ones leave no trace.
+struct LongWait {
+  Condition condition;
+  Instant since;
+  std::uint32_t label;
+  const void* thread;
+  Hook<LongWait> hook;
+};
+using LongWaits = List<LongWait, &LongWait::hook>;
 
 /// Blocks a thread until a condition holds: it spins briefly, then yields, then sleeps.
 /// One waiting thread, the leader, turns the engine; the others help briefly, then sleep until it has news.
@@ -32,9 +41,16 @@ class Waiter : Pinned {
   /// Has `bell` rung when the present leader's wait is over. Returns false if there is none.
   bool ring_after_wait(const Bell& bell) noexcept;
 
+  void label_with(const std::atomic<std::uint32_t>& word) noexcept { label_ = &word; }
+  [[nodiscard]] const LongWaits& long_waits() const noexcept { return long_waits_; }
+
  private:
+  class Listing;
+
   void follow(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
   void lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
+  void lead_at_length(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
+  bool stay_awake(Entry& entry, Condition done, std::uint32_t& rounds);
   bool spin(Entry& entry, Condition done);
   bool yield(Entry& entry, Condition done);
   void sleep(Entry& entry, Condition done);
@@ -51,6 +67,8 @@ class Waiter : Pinned {
   int polling_followers_ = 0;
   std::uint32_t yields_ = 0;
   std::uint32_t pauses_ = 0;
+  LongWaits long_waits_;
+  const std::atomic<std::uint32_t>* label_ = nullptr;
 };
 
 }  // namespace weft::fabric

@@ -20,9 +20,19 @@ bool Outbox::wind_down() {
   if (!is_drained() || awaits_pong_) return false;
   if (offered_.empty() || !std::exchange(has_offered_since_ping_, false)) return being_pulled_ == 0;
   // A receive may be waiting for an offer that is still on its way. One round trip tells.
-  awaits_pong_ = true;
-  send_control({.kind = FrameKind::ping});
+  ping();
   return false;
+}
+
+void Outbox::ping() {
+  if (std::exchange(awaits_pong_, true)) return;
+  ++pings_and_pongs_;
+  send_control({.kind = FrameKind::ping});
+}
+
+void Outbox::on_ping() {
+  ++pings_and_pongs_;
+  send_control({.kind = FrameKind::pong});
 }
 
 void Outbox::seal() noexcept {

@@ -43,6 +43,11 @@ class Outbox final : public Pump {
   void cancel(Send& send);
   void cancel_all_in(std::uint64_t context);
   void send_control(const ControlFrame& frame);
+  /// The peer answers when it has acted on all that was sent before. Only one is out at a time.
+  void ping();
+  [[nodiscard]] bool awaits_pong() const noexcept { return awaits_pong_; }
+  [[nodiscard]] std::uint64_t pings_and_pongs() const noexcept { return pings_and_pongs_; }
+  [[nodiscard]] const Tickets<Send>& offers() const noexcept { return offered_; }
 
   bool pump() override;
   [[nodiscard]] bool is_drained() const noexcept override {
@@ -53,6 +58,7 @@ class Outbox final : public Pump {
   [[nodiscard]] bool on_taken(const ControlFrame& frame);
   [[nodiscard]] bool on_withdrawn(const ControlFrame& frame);
   [[nodiscard]] bool on_credit(const ControlFrame& frame);
+  void on_ping();
   void on_goodbye() noexcept { heard_goodbye_ = true; }
   [[nodiscard]] bool on_pong() noexcept { return std::exchange(awaits_pong_, false); }
 
@@ -88,6 +94,7 @@ class Outbox final : public Pump {
   bool has_offered_since_ping_ = false;
   bool awaits_pong_ = false;
   bool heard_goodbye_ = false;
+  std::uint64_t pings_and_pongs_ = 0;
   std::vector<const Send*> body_owners_;  // Of the bodies that the link may still hold, oldest first.
 };
 

@@ -57,6 +57,16 @@ void Peer::wind_down() {
   responder_.end();
 }
 
+bool Peer::is_quiet() const noexcept {
+  return state_ == State::open && outbox_.is_drained() && !outbox_.awaits_pong() && inbox_.is_idle() &&
+         initiator_.is_idle() && responder_.is_drained();
+}
+
+std::uint64_t Peer::frames_of_work() const noexcept {
+  return outbox_.frames_sent() - outbox_.pings_and_pongs() + initiator_.frames_sent() +
+         responder_.frames_sent();
+}
+
 void Peer::fail_operations(Error cause) {
   if (failure_.code != Errc::ok) return;
   failure_ = std::move(cause);
@@ -123,7 +133,7 @@ Errc Peer::dispatch_control(const ControlFrame& frame) {
       inbox_.on_withdraw(frame);
       return Errc::ok;
     case FrameKind::ping:
-      outbox_.send_control({.kind = FrameKind::pong});
+      outbox_.on_ping();
       return Errc::ok;
     case FrameKind::pong:
       return bad_frame_unless(outbox_.on_pong());

@@ -44,6 +44,11 @@ class Peer final : public link::Receiver, Pinned {
   /// Empty if there never was a connection.
   [[nodiscard]] std::string_view link_name() const noexcept { return link_name_; }
 
+  /// It is open, and nothing that has begun between us is unfinished. Offers and watches may be waiting.
+  [[nodiscard]] bool is_quiet() const noexcept;
+  /// While it is quiet: how many frames we have sent it, apart from short messages, pings and pongs.
+  [[nodiscard]] std::uint64_t frames_of_work() const noexcept;
+
   [[nodiscard]] std::optional<Fd> take_memory(std::uint64_t name);
 
   void on_frame(Bytes frame) override;

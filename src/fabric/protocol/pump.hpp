@@ -24,6 +24,9 @@ class Pump : Pinned {
     return !is_backlogged_;
   }
 
+  /// Outside the short path of messages.
+  [[nodiscard]] std::uint64_t frames_sent() const noexcept { return frames_sent_; }
+
  protected:
   explicit Pump(Exchange& exchange) noexcept : exchange_(exchange) {}
 
@@ -55,7 +58,7 @@ class Pump : Pinned {
 
   link::Connection* connection_ = nullptr;
   Exchange& exchange_;
-  std::uint64_t frames_sent_ = 0;  // Outside the short paths.
+  std::uint64_t frames_sent_ = 0;
 
  private:
   SharedCopier copier_;

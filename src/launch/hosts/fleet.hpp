@@ -32,6 +32,7 @@ class Fleet final : public Mailbox, Pinned {
   /// Sends for the agents. `input` is a pipe for the rank that reads it, if that is on another host.
   [[nodiscard]] Result<> open(Output& output, Fd input);
   void post(const Message& order) override;
+  void post_to(int host, const Message& order) { agents_.at(host).line.post(order); }
   void on_child(pid_t pid, int wait_status) { shells_.on_child(pid, wait_status); }
   void on_tick();
 

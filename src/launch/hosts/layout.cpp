@@ -88,14 +88,6 @@ Layout lay_out(const Request& request) {
   return std::move(maker.layout);
 }
 
-std::string own_host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-std::string describe_ranks(const std::vector<int>& ascending) {
-  return fmt::format("rank{} {}", ascending.size() == 1 ? "" : "s", format_list(ascending));
-}
+std::string describe_ranks(const std::vector<int>& ascending) { return bootstrap::Ranks(ascending).text(); }
 
 }  // namespace weft::launch

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bootstrap/inspection/own_process.hpp"
 #include "launch/request.hpp"
 
 namespace weft::launch {
@@ -23,7 +24,7 @@ struct Layout {
 
 [[nodiscard]] Layout lay_out(const Request& request);
 
-[[nodiscard]] std::string own_host_name();
+using bootstrap::own_host_name;
 
 /// Such as "rank 3" or "ranks 0-2,5".
 [[nodiscard]] std::string describe_ranks(const std::vector<int>& ascending);

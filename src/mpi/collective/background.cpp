@@ -74,6 +74,10 @@ void Background::cancel(fabric::Entry& /*entry*/) {
   throw Problem{ErrorClass::request, "request is a collective's, which cannot be cancelled", comm_};
 }
 
+void Background::explain(fabric::Explanation& to) const {
+  run_ ? run_->call.explain(to) : to.needs_something_else();
+}
+
 void Background::on_ready(fabric::Entry& entry) {
   if (arguments_.operand_type() != nullptr) {
     engine().call_on_user_thread(errand_);
@@ -110,7 +114,10 @@ Background::Ending Background::conclude() {
 }
 
 Handle sit_out(Timing timing, Comm& comm) {
-  return timing == Timing::blocking ? Handle::none : perform<do_nothing>(timing, comm);
+  if (timing != Timing::blocking) return perform<do_nothing>(timing, comm);
+  const fabric::Entry entry = engine().enter();
+  comm.count_blocking_collective();
+  return Handle::none;
 }
 
 }  // namespace weft::mpi::collective

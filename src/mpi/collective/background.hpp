@@ -45,6 +45,7 @@ class Background final : public Activity, Call::Driver {
   [[nodiscard]] Problem problem() const override { return problem_; }
   void start(fabric::Entry& entry) override;
   void cancel(fabric::Entry& entry) override;
+  void explain(fabric::Explanation& to) const override;
 
  private:
   struct Run {
@@ -77,6 +78,7 @@ template <auto algorithm, class... Arguments>
 [[gnu::always_inline]] inline Handle perform(Timing timing, Comm& comm, const Arguments&... arguments) {
   if (timing == Timing::blocking) [[likely]] {
     fabric::Entry entry = engine().enter();
+    comm.count_blocking_collective();
     Call call(entry, comm);
     call.run(algorithm(call, arguments...));
     return Handle::none;

@@ -59,18 +59,31 @@ void Board::meet(fabric::Entry& entry, std::size_t call_size) {
     throw problem_with(ended());
   Flag& ours = flag(++round_, self());
   ours.call_size = call_size;
-  ours.round.store(round_, std::memory_order_release);  // Pairs with the acquire below: the sheet is visible.
+  ours.round.store(round_, std::memory_order_release);  // Whoever sees this sees the sheet.
 
-  int awaited = 0;
-  const auto all_are_here = [&] {
-    while (awaited < size() &&
-           (awaited == self() || flag(round_, awaited).round.load(std::memory_order_acquire) == round_)) {
-      ++awaited;
+  struct Attendance {
+    bool operator()() const {
+      // The acquire pairs with the release above.
+      while (awaited < board.size() &&
+             (awaited == board.self() ||
+              board.flag(board.round_, awaited).round.load(std::memory_order_acquire) == board.round_)) {
+        ++awaited;
+      }
+      return awaited == board.size() || obstacle_to(board.comm_) != fabric::no_peer;
     }
-    return awaited == size();
-  };
-  engine().wait(entry, [&] { return all_are_here() || ended() != fabric::no_peer; }, &asleep_[self()]);
-  if (awaited != size()) throw problem_with(ended());
+    void explain(fabric::Explanation& to) const {
+      const Comm& comm = board.comm_;
+      if (awaited == board.size()) return;
+      to.needs_meeting({.context = comm.context_of(Channel::collectives),
+                        .number = comm.blocking_collectives(),
+                        .next = comm.peers()[board.host_.rank_of(awaited)]});
+    }
+
+    const Board& board;
+    mutable int awaited = 0;
+  } const attendance{*this};
+  engine().wait(entry, attendance, &asleep_[self()]);
+  if (attendance.awaited != size()) throw problem_with(ended());
 
   wake_sleepers();
   for (int member = 0; member < size(); ++member) {

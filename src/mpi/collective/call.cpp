@@ -27,13 +27,29 @@ Call::Transfers<Operation>& Call::list() noexcept {
 }
 
 void Call::wait_for(const Task& task) {
+  struct Reaped {
+    bool operator()() const { return call.reap(); }
+    void explain(fabric::Explanation& to) const { call.explain(to); }
+    Call& call;
+  };
   if (obstacle_to(comm_) != fabric::no_peer) [[unlikely]]
     throw problem_with(obstacle_to(comm_));
   for (suspended_ = task.coroutine(); suspended_;) {
     std::exchange(suspended_, nullptr).resume();
     if (!suspended_) cancel_transfers();  // There are some only if the algorithm has raised.
-    engine().wait(*entry_, [&] { return reap(); });
+    engine().wait(*entry_, Reaped{*this});
   }
+}
+
+void Call::explain(fabric::Explanation& to) const {
+  fabric::PeerId next = sends_.empty() ? fabric::no_peer : sends_.front()->peer;
+  if (const fabric::Receive* receive = receives_.front(); receive != nullptr && receive != lookout_) {
+    const bool is_remote = receive->pattern.tag % 2 != 0;
+    next = (is_remote ? comm_.peers() : comm_.group().members())[receive->pattern.source];
+  }
+  const bool is_blocking = driver_ == nullptr;
+  to.needs_meeting({comm_.context_of(Channel::collectives),
+                    is_blocking ? comm_.blocking_collectives() : number_, is_blocking, next});
 }
 
 bool Call::advance(fabric::Entry& entry, const Task& task) {

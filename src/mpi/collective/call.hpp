@@ -66,6 +66,9 @@ class Call : Pinned {
     if (truncation_) raise_truncation();
   }
 
+  /// While it awaits transfers.
+  void explain(fabric::Explanation& to) const;
+
   void send(const Team& team, int to, const fabric::Buffer& data);
   void receive(const Team& team, int from, const fabric::Buffer& data);
   void send(const Team& team, int to, const Data& data) { send(team, to, data.buffer()); }

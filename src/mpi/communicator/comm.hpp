@@ -57,7 +57,16 @@ class Comm final : public ErrorSubject {
     return static_cast<std::uint64_t>(context_) + static_cast<std::uint64_t>(channel);
   }
   /// Numbers what the ranks do together. It is for collective calls, which come in one order on every rank.
-  [[nodiscard]] std::uint64_t next_number() noexcept { return ++numbers_used_; }
+  [[nodiscard]] std::uint64_t next_number() noexcept {
+    numbers_used_.store(numbers_used() + 1, std::memory_order_relaxed);
+    return numbers_used();
+  }
+  // These two tell `weft inspect` which ranks have reached a collective. The engine guards the second.
+  [[nodiscard]] std::uint64_t numbers_used() const noexcept {
+    return numbers_used_.load(std::memory_order_relaxed);
+  }
+  [[nodiscard]] std::uint64_t blocking_collectives() const noexcept { return blocking_collectives_; }
+  void count_blocking_collective() noexcept { ++blocking_collectives_; }
 
   [[nodiscard]] int rank() const noexcept { return rank_; }
   [[nodiscard]] int size() const noexcept { return size_; }
@@ -101,10 +110,11 @@ class Comm final : public ErrorSubject {
   Ref<const Group> group_;
   Ref<const Group> remote_;
   std::unique_ptr<CommPart> collective_part_;
+  std::uint64_t blocking_collectives_ = 0;
   std::unique_ptr<CommPart> pt2pt_part_;
   mutable std::unique_ptr<CommPart> faults_part_;
   std::shared_ptr<const Topology> topology_;
-  std::uint64_t numbers_used_ = 0;
+  std::atomic<std::uint64_t> numbers_used_{0};
   Attributes attributes_;
   std::unique_ptr<std::string> name_;
 };

@@ -61,10 +61,13 @@ Blob SideChannel::receive(fabric::PeerId from) const {
   receive.pattern = {context_, tag_, 0, static_cast<std::int32_t>(from)};
   receive.depends_on = from;
   std::optional<fabric::MessageInfo> message;
-  engine().wait(entry, [&] {
+  const auto is_settled = [&] {
     message = engine().probe(receive.pattern);
     return message || engine().ended_among(from, context_) != fabric::no_peer;
-  });
+  };
+  engine().wait(entry, fabric::Explained{is_settled, [&](fabric::Explanation& to) {
+                                           to.needs_message(receive.pattern, from);
+                                         }});
   if (!message) throw problem_with(engine().ended_among(from, context_));
 
   Blob bytes(message->size);

@@ -11,6 +11,7 @@
 #include "mpi/collective/collectives.hpp"
 #include "mpi/communicator/context.hpp"
 #include "mpi/dynamic/lifecycle.hpp"
+#include "mpi/inspection/retelling.hpp"
 #include "mpi/pt2pt/request.hpp"
 #include "mpi/recovery/recovery.hpp"
 
@@ -58,7 +59,8 @@ void join_job(std::string_view call_names) {
   const bootstrap::Place& place = joined->job->place();
   const Settings settings = or_raise(read_settings(environ));
   joined->engine = or_raise(joining::make_engine(joining::options_for(place, settings), settings));
-  know_ranks(or_raise(joining::meet(*joined->job, *joined->engine, "MPI", joined->engine->neighbourhood())));
+  know_ranks(or_raise(joining::meet(*joined->job, *joined->engine, "MPI", joined->engine->neighbourhood(),
+                                    {call_names, process.current_call, retell})));
   process.engine = joined->engine.get();
   process.survives = place.survives;
   start_recovery();
@@ -76,8 +78,11 @@ void leave_job() {
   {
     fabric::Entry entry = process.engine->enter();
     // MPI_Finalize has met every receiver in this job by now. An exit has met nobody.
-    if (users.is_exiting || has_had_guests())
-      process.engine->wait(entry, [] { return !request_table.has_abandoned_sends(); });
+    if (users.is_exiting || has_had_guests()) {
+      process.engine->wait(
+          entry, fabric::Explained{[] { return !request_table.has_abandoned_sends(); },
+                                   [](fabric::Explanation& to) { to.needs_receivers_of_all_sends(); }});
+    }
     ours().job->begin_leaving();
     process.engine->close(entry);
   }

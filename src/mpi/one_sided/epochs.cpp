@@ -16,6 +16,7 @@ using fabric::Entry;
 using one_sided::Epoch;
 using one_sided::Epochs;
 using one_sided::Hold;
+using one_sided::Signal;
 using one_sided::Target;
 
 // Runs an action when its scope ends, even by a failure.
@@ -87,9 +88,6 @@ std::vector<int> ranks_of(const Group& group, const Window& window) {
   }
   return ranks;
 }
-
-// The tags of the empty messages between an origin and its target.
-enum class Signal : std::uint8_t { posted, completed };
 
 // It never waits for the match, even if the peer has no room for eager messages.
 void tell(int rank, Signal signal, Comm& comm) {

@@ -49,7 +49,11 @@ void await_turn(Entry& entry, const Comm& comm, const Target& target, Turn turn)
   watch->value = turn.value;
   engine().post(*watch);
   const auto dead = [&] { return obstacle_to(comm); };
-  engine().wait(entry, [&] { return watch->is_done() || dead() != fabric::no_peer; });
+  const auto explain = [&](fabric::Explanation& to) {
+    to.needs_lock(comm.context_of(Channel::messages), target.peer, turn.mask != writers);
+  };
+  engine().wait(entry,
+                fabric::Explained{[&] { return watch->is_done() || dead() != fabric::no_peer; }, explain});
   if (!watch->is_done()) {
     watch.release()->on_done = [](fabric::Operation& ended) { delete static_cast<Access*>(&ended); };
     throw mpi::problem_with(dead());

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "mpi/collective/collectives.hpp"
+#include "mpi/inspection/retelling.hpp"
 #include "mpi/pt2pt/transfer.hpp"
 
 namespace weft::mpi {
@@ -102,10 +103,13 @@ void Window::open(MutableBytes part, Aint unit) {
     }
     is_served_by_engine_ |= !target.is_direct;
   }
+  const fabric::Entry entry = engine().enter();
+  note_open(*this);
 }
 
 void Window::close() {
   const fabric::Entry entry = engine().enter();
+  note_closed(*this);
   engine().withdraw(own().region.key);
   engine().withdraw(own().lock_region.key);
 }

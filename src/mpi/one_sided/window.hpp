@@ -16,6 +16,9 @@ namespace one_sided {
 /// The kind of access epoch that a rank is in. From `fence` on, it is open to every target.
 enum class Epoch : std::uint8_t { none, changing, start, lock, fence, lock_all };
 
+/// The tags of the empty messages between an origin and its target.
+enum class Signal : std::uint8_t { posted, completed };
+
 /// It changes with the engine held.
 struct Epochs {
   std::atomic<Epoch> access{Epoch::none};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fabric/operation.hpp"
+#include "fabric/progress/condition.hpp"
 #include "fabric/progress/gate.hpp"
 #include "mpi/common/problem.hpp"
 #include "mpi/pt2pt/status.hpp"
@@ -25,6 +26,9 @@ class Activity : Pinned {
   virtual void cancel(fabric::Entry& /*entry*/) {}
   /// MPI_Request_free. It may raise to refuse. If not, a pending activity must still finish.
   virtual void let_go(fabric::Entry& /*entry*/) {}
+
+  /// While it is pending: what it waits for.
+  virtual void explain(fabric::Explanation& to) const { to.needs_something_else(); }
 
   /// After Ending::unsettled, the program's thread calls this whenever it is about to report the request.
   /// `is_last` unless that is in MPI_Request_get_status or its kin. Returns whether the activity succeeded.

@@ -103,7 +103,13 @@ void make_room(fabric::Entry& entry, const Budget& budget, std::size_t size) {
 }
 
 void await_copies(fabric::Entry& entry, const Budget& budget) {
-  engine().wait(entry, [&, copies = budget.copies] { return budget.has_sent_first(copies); });
+  const auto explain = [&](fabric::Explanation& to) {
+    for (const Copy* copy = budget.in_flight.front(); copy != nullptr;
+         copy = decltype(budget.in_flight)::after(*copy))
+      to.needs(*copy);
+  };
+  engine().wait(entry, fabric::Explained{
+                           [&, copies = budget.copies] { return budget.has_sent_first(copies); }, explain});
 }
 
 }  // namespace

@@ -130,14 +130,30 @@ bool poll(Entry& entry, fabric::Condition is_ready) {
   return false;
 }
 
-void wait_for_any(Entry& entry, const RequestList& list) {
-  if (Survey(list).ends_wait_for_any()) {
-    engine().flush();
-    return;
+[[gnu::cold]] void explain_pending(const RequestList& list, fabric::Explanation& to) {
+  for (std::size_t index = 0; index < list.size(); ++index) {
+    Request* request = request_table.find(list[index]);
+    if (request == nullptr || !request->is_active || request->is_done()) continue;
+    if (request->role == Request::Role::activity) {
+      request->activity->explain(to);
+    } else {
+      request->role == Request::Role::receive ? to.needs(request->receive) : to.needs(request->send);
+    }
   }
-  // The list may be long, so it is looked at only after a completion.
-  std::uint64_t completions = engine().completions();
-  engine().wait(entry, [&] {
+}
+
+// The wait for one request of a list, whose others will be waited for next.
+struct NextDone {
+  bool operator()() const noexcept { return operation.is_done(); }
+  void explain(fabric::Explanation& to) const { explain_pending(list, to); }
+
+  const fabric::Operation& operation;
+  const RequestList& list;
+};
+
+// The list may be long, so it is looked at only after a completion.
+struct AnyDone {
+  bool operator()() const noexcept {
     if (completions == engine().completions()) return false;
     for (std::size_t index = 0; index < list.size(); ++index) {
       Request* request = request_table.find(list[index]);
@@ -145,7 +161,22 @@ void wait_for_any(Entry& entry, const RequestList& list) {
     }
     completions = engine().completions();
     return false;
-  });
+  }
+  void explain(fabric::Explanation& to) const {
+    to.needs_just_one();
+    explain_pending(list, to);
+  }
+
+  const RequestList& list;
+  mutable std::uint64_t completions = engine().completions();
+};
+
+void wait_for_any(Entry& entry, const RequestList& list) {
+  if (Survey(list).ends_wait_for_any()) {
+    engine().flush();
+    return;
+  }
+  engine().wait(entry, AnyDone{list});
 }
 
 void take_first_done(Entry& entry, const RequestList& list, int& index, StatusOut status, Then then) {
@@ -208,7 +239,7 @@ void start_one(Entry& entry, Request& request) {
 void wait(const RequestList& request, StatusOut status) {
   Entry entry = engine().enter();
   if (Request* active = active_at(request, 0)) {
-    engine().wait(entry, active->operation());
+    engine().wait(entry, NextDone{active->operation(), request});
     finish(entry, *active, request, 0, status, Then::retire);
   } else {
     give_empty(status);
@@ -236,7 +267,7 @@ void wait_all(const RequestList& requests, StatusOut statuses) {
         harvest.leave_pending();
         continue;
       }
-      engine().wait(entry, request->operation());
+      engine().wait(entry, NextDone{request->operation(), requests});
     }
     harvest.take(request, index);
   }

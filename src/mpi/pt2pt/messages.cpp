@@ -64,6 +64,17 @@ Handle make_persistent(Request& request) noexcept {
   return request.handle;
 }
 
+struct BothDone {
+  bool operator()() const noexcept { return receive.is_done() && send.is_done(); }
+  void explain(fabric::Explanation& to) const {
+    to.needs(receive);
+    to.needs(send);
+  }
+
+  const fabric::Receive& receive;
+  const fabric::Send& send;
+};
+
 void exchange(const fabric::Buffer& outgoing, const Destination& to, const Data& incoming, const Origin& from,
               StatusOut status) {
   if (to.peer == fabric::no_peer && from.peer == fabric::no_peer) meet_nobody(to.envelope.context);
@@ -82,7 +93,7 @@ void exchange(const fabric::Buffer& outgoing, const Destination& to, const Data&
     receive.data = incoming.buffer();
     engine().post(receive);
   }
-  engine().wait(entry, [&] { return receive.is_done() && send.is_done(); });
+  engine().wait(entry, BothDone{receive, send});
   status.set(from.peer == fabric::no_peer ? status_from_nobody : status_of(receive));
   check(receive);
   check(send);

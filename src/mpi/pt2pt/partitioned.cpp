@@ -158,6 +158,12 @@ class Sender final : public Partitioned {
     count_down();
   }
 
+  void explain(fabric::Explanation& to) const override {
+    const bool all_are_ready = std::ranges::count(is_ready_, false) == 0;
+    all_are_ready ? to.needs_receiver(to_.peer, to_.envelope, partitions_ * first_.size())
+                  : to.needs_something_else();
+  }
+
   void send(const auto& partitions, const char* name) {
     if (!is_under_way() && !partitions.empty())
       refuse(ErrorClass::request, "request has not been started, or all its partitions have been sent");
@@ -243,6 +249,8 @@ class Receiver final : public Partitioned {
     return {from_.pattern.source, static_cast<int>(from_.pattern.tag),
             static_cast<Count>(std::min(sent, whole_.size))};
   }
+
+  void explain(fabric::Explanation& to) const override { to.needs_message(from_.pattern, from_.peer); }
 
   [[nodiscard]] bool has_arrived(int partition) const {
     check_partition(partition, "partition");

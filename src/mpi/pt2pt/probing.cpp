@@ -18,12 +18,19 @@ std::optional<Status> look_for(const Origin& from) {
   return std::nullopt;
 }
 
+struct Probed {
+  bool operator()() const {
+    return engine().probe(from.pattern) ||
+           engine().ended_among(from.peer, from.pattern.context) != fabric::no_peer;
+  }
+  void explain(fabric::Explanation& to) const { to.needs_message(from.pattern, from.peer); }
+
+  const Origin& from;
+};
+
 void await(Entry& entry, const Origin& from, StatusOut status) {
   if (from.peer != fabric::no_peer) {
-    engine().wait(entry, [&] {
-      return engine().probe(from.pattern) ||
-             engine().ended_among(from.peer, from.pattern.context) != fabric::no_peer;
-    });
+    engine().wait(entry, Probed{from});
   }
   status.set(look_for(from).value_or(Status{}));
 }

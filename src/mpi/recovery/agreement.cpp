@@ -140,7 +140,8 @@ std::map<Context, Series>& all_series() {
 Ballot reach_decision(fabric::Entry& entry, const Comm& comm, int flag) {
   std::optional<Ballot> result;
   all_series()[comm.context()].start(comm, flag, [&](const Ballot& decision) { result = decision; });
-  engine().wait(entry, [&] { return result.has_value(); });
+  const auto explain = [&](fabric::Explanation& to) { to.needs_meeting({comm.context_of(Channel::faults)}); };
+  engine().wait(entry, fabric::Explained{[&] { return result.has_value(); }, explain});
   return result.value_or(Ballot{});
 }
 

@@ -38,6 +38,11 @@ void with_comm_of(std::uint64_t context, FunctionRef<void(const Comm&)> visit) {
   if (found != roll().end()) visit(*found->second);
 }
 
+void for_each_comm(FunctionRef<void(const Comm&)> visit) {
+  const std::scoped_lock lock(roll_mutex);
+  for (const auto& [context, comm] : roll()) visit(*comm);
+}
+
 Roster::Roster(const Comm& comm)
     : first_(comm.group()),
       second_(comm.is_inter() ? comm.peer_group() : Group::empty()),

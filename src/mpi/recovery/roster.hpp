@@ -11,6 +11,9 @@ namespace weft::mpi::recovery {
 /// one.
 void with_comm_of(std::uint64_t context, FunctionRef<void(const Comm&)> visit);
 
+/// The same for every communicator.
+void for_each_comm(FunctionRef<void(const Comm&)> visit);
+
 /// All the processes of a communicator, in an order that each of them knows. It may outlive the communicator.
 /// The engine must be held.
 class Roster {

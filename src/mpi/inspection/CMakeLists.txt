@@ -1,0 +1,1 @@
+target_sources(weft_mpi PRIVATE retelling.cpp)
