@@ -7,7 +7,7 @@ if(NOT TARGET Weft::weft)
 endif()
 find_package(Threads REQUIRED)
 
-foreach(example hash_table ping_pong shared_counter)
+foreach(example block_client block_server hash_table ping_pong shared_counter)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE Weft::weft Threads::Threads)
 endforeach()

@@ -1,4 +1,7 @@
+#include <unistd.h>
+
 #include <cstdio>
+#include <stdexcept>
 #include <vector>
 
 #include "cli/commands.hpp"
@@ -13,6 +16,17 @@ std::string_view command_name(std::string_view path) {
   return file.substr(0, file.find('.'));
 }
 
+/// The management commands are programs of their own, so that a job's start does not load their libraries.
+/// It returns if the command is another.
+void become_management_command(int argc, char** argv) {
+  const std::string_view command = argc > 1 && command_name(argv[0]) == "weft" ? argv[1] : "";
+  if (command != "mgmtd" && command != "agent" && command != "admin") return;
+  const std::string program =
+      install_prefix() + "/libexec/weft/weft-" + (command == "mgmtd" ? "mgmtd" : "admin");
+  ::execv(program.c_str(), argv);
+  throw std::runtime_error(fail_errno("cannot run " + program).value().message);
+}
+
 int dispatch(std::string_view name, Arguments arguments) {
   if (name == "mpiexec" || name == "mpirun") return run(arguments);
   if (name == "mpicc") return compile(Language::c, arguments);
@@ -21,7 +35,8 @@ int dispatch(std::string_view name, Arguments arguments) {
   if (!arguments.empty() && arguments.front() == "run") return run(arguments.subspan(1));
   if (!arguments.empty() && arguments.front() == "exec") return exec(arguments.subspan(1));
   if (!arguments.empty() && arguments.front() == "doctor") return doctor(arguments.subspan(1));
-  if (arguments.size() == 1 && arguments.front() == "agent") return launch::run_agent(install_prefix());
+  if (arguments.size() == 1 && arguments.front() == "launch-agent")
+    return launch::run_agent(install_prefix());
   return other_command(arguments);
 }
 
@@ -32,6 +47,7 @@ int main(int argc, char** argv) {
   using namespace weft;
   if (argc < 1) return 2;
   try {
+    cli::become_management_command(argc, argv);
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     const int status = cli::dispatch(cli::command_name(argv[0]), arguments);
     return std::fflush(stdout) == 0 ? status : cli::report(fail_errno("cannot write the output").value());

@@ -1,7 +1,9 @@
 pkg_check_modules(daemon REQUIRED IMPORTED_TARGET libcurl libmicrohttpd sqlite3 tomlplusplus)
 
 # Nothing here is on a short path, and most of it is templates of the standard library.
-add_compile_options($<$<NOT:$<BOOL:${WEFT_SANITIZE}>>:-Og>)
+if(NOT WEFT_SANITIZE)
+  add_compile_options(-Og)
+endif()
 
 weft_library(cluster_protocol SOURCES follower.cpp protocol.cpp USES weft_base)
 target_include_directories(weft_cluster_protocol PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -93,9 +93,9 @@ std::vector<std::string> RemoteShell::command_for(const std::vector<Guest>& gues
     for (const Guest& guest : guests) names += (names.empty() ? "" : ",") + guest.name;
     words.insert(words.end(),
                  {fmt::format("--nodes={}", guests.size()), fmt::format("--ntasks={}", guests.size()),
-                  "--nodelist=" + names, weft, "agent"});
+                  "--nodelist=" + names, weft, "launch-agent"});
   } else {
-    words.insert(words.end(), {guests.front().name, quoted(weft), "agent"});
+    words.insert(words.end(), {guests.front().name, quoted(weft), "launch-agent"});
   }
   return words;
 }
