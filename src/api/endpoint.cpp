@@ -43,6 +43,7 @@ Result<> listen(weft_endpoint& endpoint, const Settings& settings, const char* u
     endpoint.user_key = std::move(made.key);
     endpoint.address = door ? made.door.text() : "";
     endpoint.engine().add_peer(endpoint.engine().address());
+    endpoint.proxy = joining::add_proxy_as_peer(endpoint.engine());
   });
 }
 
@@ -80,6 +81,7 @@ std::string weft_endpoint::name_of(PeerId peer) const {
 std::string weft_endpoint::explain_end_of(PeerId peer) const {
   const weft::Error cause = engine().failure_of(peer);
   if (is_closed && cause.code != Errc::peer_failed) return "this endpoint has been closed";
+  if (peer == proxy && peer != weft::fabric::no_peer) return cause.message;
   const char* fate = cause.code == Errc::unreachable   ? "cannot be reached"
                      : cause.code == Errc::peer_closed ? "has left"
                                                        : "has failed";
@@ -151,6 +153,7 @@ int weft_forget(weft_endpoint* endpoint, uint32_t peer) {
     const Entry entry = endpoint->engine().enter();
     if (!endpoint->engine().knows(PeerId{peer}))
       return report(Errc::invalid, "this endpoint has no such peer");
+    if (PeerId{peer} == endpoint->proxy) return report(Errc::invalid, "an endpoint cannot forget its proxy");
     endpoint->addresses_called.erase(PeerId{peer});
     std::erase(endpoint->fences, PeerId{peer});
     endpoint->engine().forget(PeerId{peer});

@@ -38,6 +38,8 @@ struct weft_endpoint : weft::Pinned {  // NOLINT(readability-identifier-naming):
   weft::bootstrap::Place place;
   weft::UserKey user_key;
   std::string address;
+  /// Outside a job, it stands for the proxy if there is one.
+  weft::fabric::PeerId proxy = weft::fabric::no_peer;
 
   /// Its own handle, and each request, region and queue, since those may outlive weft_close().
   std::size_t users = 1;

@@ -107,7 +107,8 @@ void Task::receive(weft_endpoint& endpoint, const weft_operation& asked, std::ui
   receive.pattern = {context, asked.tag, asked.tag == WEFT_ANY_TAG ? UINT64_MAX : 0,
                      from == fabric::no_peer ? fabric::any_source : static_cast<std::int32_t>(asked.peer)};
   receive.data = Buffer::of(asked.result, asked.length);
-  receive.depends_on = from == fabric::no_peer && endpoint.is_in_job() ? fabric::every_peer : from;
+  const PeerId anybody = endpoint.is_in_job() ? fabric::every_peer : endpoint.proxy;
+  receive.depends_on = from == fabric::no_peer ? anybody : from;
   receive.message.peer = from;
   engine.post(receive);
 }

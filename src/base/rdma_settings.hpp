@@ -15,7 +15,7 @@ struct RdmaSettings {
   };
 
   std::vector<Device> devices;  ///< Empty allows all.
-  std::uint32_t mtu = 4096;
+  std::optional<std::uint32_t> mtu;
   std::uint8_t service_level = 0;
   std::uint8_t traffic_class = 0;
   std::optional<std::uint16_t> partition_key;

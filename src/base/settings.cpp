@@ -29,7 +29,7 @@ Result<std::size_t> choose(std::string_view value, std::span<const std::string_v
 }
 
 Result<> parse_links(std::string_view value, Settings& into) {
-  static constexpr std::array<std::string_view, 3> names{"shm", "verbs", "tcp"};
+  static constexpr std::array<std::string_view, 4> names{"shm", "verbs", "tcp", "proxy"};
   into.links.clear();
   for (const std::string_view word : split(value, ',')) {
     const auto chosen = choose(word, names);
@@ -140,7 +140,7 @@ Result<> check_command(std::string_view value, Settings& /*into*/) {
 }
 
 constexpr std::array table{
-    Setting{"WEFT_LINKS", "list of shm, verbs, tcp", "shm,verbs,tcp",
+    Setting{"WEFT_LINKS", "list of shm, proxy, verbs, tcp", "shm,proxy,verbs,tcp",
             "The links that may be used. Each pair of processes takes the fastest that joins them.",
             parse_links},
     Setting{"WEFT_LOG", "error, warning or info", "warning",
@@ -179,6 +179,10 @@ constexpr std::array table{
             parse_rdma_number<&RdmaSettings::retry_count, 0, 6>},
     Setting{"WEFT_INITIAL_ERRHANDLER", "name such as mpi_errors_return", "mpi_errors_are_fatal",
             "What an error in an MPI call does until the program sets a handler.", parse_errhandler},
+    Setting{
+        "WEFT_PROXY", "path", "",
+        "The socket of a `weft proxy`, whose verbs and tcp links then take the place of this process's own.",
+        [](std::string_view, Settings&) { return Result<>(); }},
     Setting{"WEFT_RSH", "command", "", "How `weft run` reaches other hosts, unless with ssh or Slurm's srun.",
             check_command},
     Setting{"WEFT_KEY_FILE", "path", "~/.config/weft/key",

@@ -26,6 +26,11 @@ struct alignas(cmsghdr) RoomForOneFd {
   char bytes[CMSG_SPACE(sizeof(int))];
 };
 
+Result<pid_t> if_same_user(pid_t pid, uid_t user) {
+  if (user != ::geteuid()) return fail(Errc::denied, fmt::format("the peer belongs to user {}", user));
+  return pid;
+}
+
 }  // namespace
 
 Result<Fd> listen_unix(std::string_view name) {
@@ -48,13 +53,38 @@ Result<Fd> connect_unix(std::string_view name) {
   return fail_errno("connecting a Unix socket");
 }
 
-Result<pid_t> same_user_peer(int socket) {
+Result<Credentials> credentials_of_peer(int socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
   if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return fail_errno("SO_PEERCRED");
-  if (peer.uid != ::geteuid())
-    return fail(Errc::denied, fmt::format("the peer belongs to user {}", peer.uid));
-  return peer.pid;
+  return Credentials{peer.pid, peer.uid, peer.gid};
+}
+
+Result<pid_t> same_user_peer(int socket) {
+  return credentials_of_peer(socket).and_then(
+      [](const Credentials& peer) { return if_same_user(peer.pid, peer.user); });
+}
+
+Result<> note_senders(int listener) {
+  const int yes = 1;
+  return ::setsockopt(listener, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes) == 0 ? Result<>()
+                                                                                : fail_errno("SO_PASSCRED");
+}
+
+Result<pid_t> same_user_sender(int socket) {
+  char first = 0;
+  iovec piece{&first, 1};
+  alignas(cmsghdr) char room[CMSG_SPACE(sizeof(ucred))]{};
+  msghdr message{.msg_iov = &piece, .msg_iovlen = 1, .msg_control = room, .msg_controllen = sizeof room};
+  const ssize_t count = ::recvmsg(socket, &message, MSG_PEEK);
+  if (count < 0 && would_block()) return fail(Errc::try_again, "nothing has come yet");
+  const cmsghdr* header = count > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+  if (header == nullptr || header->cmsg_type != SCM_CREDENTIALS)
+    return fail(Errc::peer_closed, "it has hung up");
+  const auto sender = load<ucred>(reinterpret_cast<const std::byte*>(CMSG_DATA(header)));
+  const int no = 0;
+  ::setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &no, sizeof no);
+  return if_same_user(sender.pid, sender.uid);
 }
 
 ssize_t send_with_fd(int socket, Bytes bytes, int passenger) noexcept {

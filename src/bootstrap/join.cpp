@@ -52,7 +52,7 @@ Result<std::unique_ptr<Job>> join(const char* const* environment) {
   if (!rank) {
     return fail(Errc::invalid, fmt::format("WEFT_JOB is set, but WEFT_RANK='{}' is not a rank", rank_text));
   }
-  return or_alone(join_launcher(name, *rank));
+  return or_alone(join_launcher(name, *rank, look_up(environment, "WEFT_PROXY")));
 }
 
 }  // namespace weft::bootstrap

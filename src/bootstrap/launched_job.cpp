@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <mutex>
 
+#include "base/proxy_call.hpp"
 #include "base/shared_memory.hpp"
 #include "base/unix_socket.hpp"
 #include "bootstrap/call_page.hpp"
@@ -122,9 +123,18 @@ class LaunchedJob final : public Job, Watcher {
   pid_t process_ = ::getpid();
 };
 
-Result<Fd> connect_patiently(std::string_view name) {
+// The launcher's socket is in its own network namespace, where the proxy is too.
+Result<Fd> connect_through(std::string_view proxy, std::string_view name) {
+  return ProxyCall::start(std::string(proxy), ProxyErrand::launcher, WireWriter().put_text(name).bytes())
+      .map_error([](Error why) { return Error{Errc::system, std::move(why.message)}; })
+      .and_then([](const ProxyCall& call) { return call.hear_descriptor(); });
+}
+
+Result<Fd> connect_patiently(std::string_view name, std::string_view proxy) {
   for (;;) {
     auto socket = connect_unix(name);
+    if (!socket && socket.error().code == Errc::unreachable && !proxy.empty())
+      socket = connect_through(proxy, name);
     if (socket || socket.error().code != Errc::try_again) return socket;
     ::usleep(1000);
   }
@@ -157,12 +167,12 @@ void flush_streams_for_exit() noexcept {
   ::fcloseall();
 }
 
-Result<std::unique_ptr<Job>> join_launcher(std::string_view name, int rank) {
-  auto socket = connect_patiently(name);
+Result<std::unique_ptr<Job>> join_launcher(std::string_view name, int rank, std::string_view proxy) {
+  auto socket = connect_patiently(name, proxy);
   if (!socket && socket.error().code == Errc::unreachable) {
     return fail(Errc::unreachable,
-                fmt::format("the launcher of WEFT_JOB={} has ended, or is in another network namespace. "
-                            "Unset WEFT_JOB to run this process alone",
+                fmt::format("the launcher of WEFT_JOB={} has ended, or is in another network namespace "
+                            "and WEFT_PROXY names no proxy there. Unset WEFT_JOB to run this process alone",
                             name));
   }
   if (!socket) return Failure(about_launcher(socket.error()));

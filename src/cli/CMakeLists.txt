@@ -1,6 +1,6 @@
 weft_library(cli
-  SOURCES commands.cpp compile.cpp exec.cpp info.cpp other_command.cpp peers.cpp placement_options.cpp run.cpp
-          run_options.cpp bench/bench.cpp bench/reach.cpp bench/results.cpp bench/traffic.cpp
+  SOURCES commands.cpp compile.cpp exec.cpp info.cpp other_command.cpp peers.cpp placement_options.cpp proxy.cpp
+          run.cpp run_options.cpp bench/bench.cpp bench/reach.cpp bench/results.cpp bench/traffic.cpp
           doctor/doctor.cpp doctor/host_checks.cpp doctor/network_checks.cpp
           inspect/dot.cpp inspect/inspect.cpp inspect/json.cpp
   USES weft_launch weft_joining)

@@ -20,6 +20,9 @@ enum class Language : std::uint8_t { c, cxx, fortran };
 [[nodiscard]] int info(bool as_json);
 [[nodiscard]] int show_peers();
 [[nodiscard]] int show_version();
+/// With no `socket`, these take WEFT_PROXY.
+[[nodiscard]] int proxy(const std::string& socket, const std::string& group);
+[[nodiscard]] int proxy_status(const std::string& socket, bool as_json);
 
 /// Everything that `weft` does but `run`, `exec` and `doctor`, whose arguments follow other rules.
 [[nodiscard]] int other_command(Arguments arguments);

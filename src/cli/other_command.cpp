@@ -53,6 +53,19 @@ int other_command(Arguments arguments) {
       ->type_name("LINK,...");
   bench_command.add_flag("--json", bench_options.as_json, "Write JSON");
 
+  std::string proxy_socket;
+  std::string proxy_group;
+  bool status_as_json = false;
+  CLI::App& proxy_command =
+      *weft.add_subcommand("proxy", "Carry the traffic of processes that have no network of their own");
+  CLI::App& status_command =
+      *proxy_command.add_subcommand("status", "Show each client's attributes and traffic");
+  for (CLI::App* command : {&proxy_command, &status_command})
+    command->add_option("--socket", proxy_socket, "The proxy's Unix socket (default WEFT_PROXY)")
+        ->type_name("PATH");
+  proxy_command.add_option("--group", proxy_group, "Also admit this group's members")->type_name("GROUP");
+  status_command.add_flag("--json", status_as_json, "Write JSON");
+
   if (!arguments.empty() && !arguments.front().starts_with('-') &&
       weft.get_subcommands([&](CLI::App* command) { return command->check_name(arguments.front()); })
           .empty()) {
@@ -70,6 +83,8 @@ int other_command(Arguments arguments) {
   if (ps_command.parsed()) return list_jobs(ps_as_json);
   if (inspect_command.parsed()) return inspect(inspect_options);
   if (bench_command.parsed()) return bench(bench_options, arguments);
+  if (status_command.parsed()) return proxy_status(proxy_socket, status_as_json);
+  if (proxy_command.parsed()) return proxy(proxy_socket, proxy_group);
   return weft.exit(CLI::CallForHelp());
 }
 

@@ -17,11 +17,17 @@ Result<Address> Address::parse(Bytes bytes) {
 }
 
 void Address::add(std::string_view link_name, Bytes link_address) {
-  bytes_ = WireWriter().put_raw(bytes_).put_text(link_name).put_sized(link_address).take();
+  WireWriter out;
+  out.put_raw(bytes_);
+  bytes_ =
+      (link_name == "proxy" ? out.put_raw(link_address) : out.put_text(link_name).put_sized(link_address))
+          .take();
 }
 
 std::optional<Bytes> Address::for_link(std::string_view link_name) const {
-  for (WireReader in(bytes().subspan(sizeof(link::EngineId))); !in.at_end();) {
+  const Bytes entries = bytes().subspan(sizeof(link::EngineId));
+  if (link_name == "proxy" && !entries.empty()) return entries;
+  for (WireReader in(entries); !in.at_end();) {
     const std::string name = in.get_text();
     const Bytes link_address = in.get_sized();
     if (name == link_name) return link_address;

@@ -8,6 +8,7 @@
 namespace weft::fabric {
 
 /// How to reach an engine: its id, and what each of its links needs to know.
+/// The proxy link has no entry of its own: it adds those of its host's links, and dials any.
 class Address {
  public:
   explicit Address(link::EngineId engine);

@@ -23,6 +23,7 @@ class PeerTable::LinkOwner final : public link::Owner {
     return table_.on_connection(link_, remote, connection, we_dialled);
   }
   void on_dial_failed(link::EngineId remote, Error cause) override { table_.on_dial_failed(remote, cause); }
+  void on_link_lost(const Error& cause) override { table_.on_link_lost(link_, cause); }
   [[nodiscard]] std::optional<Key> key_of(link::EngineId remote) const override {
     return table_.key_of(remote);
   }
@@ -190,6 +191,15 @@ void PeerTable::on_dial_failed(link::EngineId remote, const Error& cause) {
   const PeerId id = known->second;
   note_failure(id, cause);
   if (dials_[id].refusals == 0) dial(id);
+}
+
+// A receive may be waiting for a peer that has not called yet, and now never can.
+void PeerTable::on_link_lost(std::size_t link, const Error& cause) {
+  log_.warning(cause.message);
+  for (std::size_t index = 0; index < peers_.size(); ++index) {
+    const auto id = PeerId(index);
+    if (knows(id) && find(id) == nullptr && likely_link(id) == links_[link].get()) end(id, cause);
+  }
 }
 
 link::Receiver* PeerTable::on_connection(std::size_t link, link::EngineId remote,

@@ -78,6 +78,7 @@ class PeerTable final : Pinned {
   link::Receiver* on_connection(std::size_t link, link::EngineId remote, link::Connection& connection,
                                 bool we_dialled);
   void on_dial_failed(link::EngineId remote, const Error& cause);
+  void on_link_lost(std::size_t link, const Error& cause);
 
   std::vector<std::unique_ptr<Peer>> peers_;
   Exchange& exchange_;

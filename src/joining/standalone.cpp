@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "fabric/proxy/errands.hpp"
 #include "joining/joining.hpp"
 
 namespace weft::joining {
@@ -14,15 +15,15 @@ using fabric::Url;
 constexpr std::size_t expected_strangers = 64;
 
 Result<> check_for_rdma(const Engine& engine, const Url& door) {
-  const auto is_verbs = [](const auto& link) { return link->name() == "verbs"; };
-  if (!door.insists_on_rdma || std::ranges::any_of(engine.links(), is_verbs)) return {};
+  if (!door.insists_on_rdma || engine.address().for_link("verbs")) return {};
+  const char* otherwise = fabric::proxy_of(engine.links()).empty() ? "WEFT_LINKS leaves out verbs"
+                                                                   : "the proxy has none for this process";
   const auto missing = std::ranges::find_if(
       engine.missing_links(), [](const Error& why) { return why.message.starts_with("verbs"); });
   return fail(
       Errc::invalid,
-      fmt::format(
-          "{} needs an RDMA device ({}). With tcp:// one is used where there is one", door.text(),
-          missing != engine.missing_links().end() ? missing->message : "WEFT_LINKS leaves out verbs"));
+      fmt::format("{} needs an RDMA device ({}). With tcp:// one is used where there is one", door.text(),
+                  missing != engine.missing_links().end() ? missing->message : otherwise));
 }
 
 }  // namespace
@@ -39,10 +40,12 @@ Result<Standalone> make_standalone(const Settings& settings, std::optional<std::
   // The door is opened first, and asks for the address only once the engine turns.
   const auto behind_door = std::make_shared<const Engine*>();
   if (door) {
+    const auto address = [behind_door] { return (*behind_door)->address().bytes(); };
     const Result<Url> opened = Url::parse(*door).and_then([&](const Url& url) {
-      return fabric::open_door(
-          url, options.links, [behind_door] { return (*behind_door)->address().bytes(); },
-          settings.host_timeout);
+      const std::string proxy = fabric::proxy_for(settings);
+      if (proxy.empty()) return fabric::open_door(url, options.links, address, settings.host_timeout);
+      return fabric::proxy::open_door(proxy, fabric::proxy::Wishes::of(settings, false), url, options.links,
+                                      address);
     });
     if (!opened) return Failure(opened.error());
     made.door = *opened;
@@ -54,13 +57,23 @@ Result<Standalone> make_standalone(const Settings& settings, std::optional<std::
   });
 }
 
+fabric::PeerId add_proxy_as_peer(Engine& engine) {
+  if (fabric::proxy_of(engine.links()).empty()) return fabric::no_peer;
+  fabric::Address address(make_random<link::EngineId>());
+  address.add("proxy", engine.links().back()->address());
+  return engine.add_peer(address);
+}
+
 void Dial::start(Engine& engine, std::string_view door, const UserKey& key, Duration limit) {
   done.store(false, std::memory_order_relaxed);
   const Result<Url> url = Url::parse(door);
   if (!url) return finish(engine, Failure(url.error()));
-  knock_ = fabric::Knock::start(
-      engine.poller(), *url, key, limit,
-      [this, &engine](Result<fabric::Address> answer) { finish(engine, std::move(answer)); });
+  const auto on_answer = [this, &engine](Result<fabric::Address> answer) {
+    finish(engine, std::move(answer));
+  };
+  const std::string proxy = fabric::proxy_of(engine.links());
+  knock_ = proxy.empty() ? fabric::Knock::start(engine.poller(), *url, key, limit, on_answer)
+                         : fabric::proxy::knock(proxy, engine.poller(), *url, key, limit, on_answer);
 }
 
 void Dial::cancel(Engine& engine) {

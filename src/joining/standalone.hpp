@@ -22,6 +22,10 @@ struct Standalone {
 [[nodiscard]] Result<Standalone> make_standalone(const Settings& settings,
                                                  std::optional<std::string_view> door = std::nullopt);
 
+/// A peer that fails when the engine's proxy does, or no_peer if it has none. A receive from any stranger can
+/// depend on it, and so not wait for callers that can no longer come. Send it nothing.
+[[nodiscard]] fabric::PeerId add_proxy_as_peer(fabric::Engine& engine);
+
 /// Finds the engine behind a door. It never blocks, not even for a name server, and is waited for or calls
 /// back like any operation. Give its answer to Engine::add_peer().
 ///

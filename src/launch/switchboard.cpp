@@ -24,7 +24,7 @@ Switchboard::Switchboard(Poller& poller, Listener& listener)
 Result<> Switchboard::open() {
   return listen_unix(name_).and_then([&](Fd socket) {
     socket_ = std::move(socket);
-    return poller_.watch(socket_.get(), *this);
+    return note_senders(socket_.get()).and_then([&] { return poller_.watch(socket_.get(), *this); });
   });
 }
 
@@ -48,9 +48,10 @@ void Switchboard::on_ready(int fd) {
 void Switchboard::accept_callers() {
   while (Fd socket{::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
     const int fd = socket.get();
-    const auto pid = same_user_peer(fd);
-    if (!pid || !poller_.watch(fd, *this)) continue;
-    callers_.emplace(fd, Caller{bootstrap::Channel(std::move(socket)), *pid});
+    // Root's proxy may call for a rank that has no network. Who the rank is shows when it speaks.
+    const Result<Credentials> peer = credentials_of_peer(fd);
+    if (!peer || (peer->user != ::geteuid() && peer->user != 0) || !poller_.watch(fd, *this)) continue;
+    callers_.emplace(fd, Caller{bootstrap::Channel(std::move(socket))});
   }
   if (would_block() || errno == ECONNABORTED) return;
   listener_.on_trouble(fail_errno("cannot accept a rank's connection").value().message);
@@ -58,6 +59,12 @@ void Switchboard::accept_callers() {
 }
 
 void Switchboard::serve(Caller& caller) {
+  if (!caller.pid) {
+    const Result<pid_t> sender = same_user_sender(caller.channel.fd());
+    if (!sender && sender.error().code == Errc::try_again) return;
+    if (!sender) return hang_up(caller, sender.error());
+    caller.pid = *sender;
+  }
   if (caller.channel.flush()) poller_.watch_writes(caller.channel.fd(), false);
   for (;;) {
     auto received = caller.channel.receive();
@@ -80,7 +87,7 @@ Result<> Switchboard::greet(Caller& caller, const Frame& frame) {
   }
 
   catch_up(*rank);
-  const auto place = listener_.on_hello(*rank, caller.pid);
+  const auto place = listener_.on_hello(*rank, *caller.pid);
   if (!place) {
     caller.channel.send(Kind::bystander);
     return {};

@@ -52,7 +52,7 @@ class Switchboard final : Watcher, Pinned {
  private:
   struct Caller {
     bootstrap::Channel channel;
-    pid_t pid;
+    std::optional<pid_t> pid;
     std::optional<int> rank;
   };
   struct Line {

@@ -64,6 +64,10 @@ class Receiver {
   /// The peer called share(). This is not ordered with frames.
   virtual void on_memory(std::uint64_t name, Fd memory) = 0;
 
+  /// The peer has closed, and we have not. A receiver that speaks for another process may still send what it
+  /// has, and say that close() will follow; the connection then lasts until that.
+  virtual bool will_close() { return false; }
+
   /// The last call, after every frame that arrived. The connection must not be used again.
   /// The code is `peer_closed` if the other end went away with no sign of trouble, which a death may also do.
   virtual void on_end(Error cause) = 0;
@@ -90,6 +94,8 @@ class Connection : Pinned {
   [[nodiscard]] virtual bool holds_body() const noexcept { return false; }
   /// How many of the latest bodies it is sure to hold.
   [[nodiscard]] virtual std::size_t bodies_held() const noexcept { return holds_body() ? 1 : 0; }
+  /// All bodies but so many of the latest are sure to be free.
+  [[nodiscard]] virtual std::size_t most_bodies_held() const noexcept { return holds_body() ? SIZE_MAX : 0; }
 
   /// Copies from or to the peer's own memory, at once. The address is never trusted: if it is bad, or the
   /// system forbids the copy, the answer is false, part may have been copied, and the connection lives on.
@@ -131,6 +137,9 @@ class Owner {
   /// The code is `try_again` if the other end turned us down or was too busy.
   virtual void on_dial_failed(EngineId remote, Error cause) = 0;
 
+  /// The link will never work again. Its connections and dials have ended already.
+  virtual void on_link_lost(const Error& /*cause*/) {}
+
   /// The key of an engine that holds another than ours, as one of another job does. A dialler proves that
   /// one.
   [[nodiscard]] virtual std::optional<Key> key_of(EngineId /*remote*/) const { return std::nullopt; }
@@ -142,7 +151,11 @@ struct Context {
   Poller& poller;
   EngineId self;
   Key key;
-  std::uint32_t eager_credit;  ///< For the capability record.
+  // For the capability record.
+  std::uint32_t eager_credit;
+  std::uint32_t max_body = UINT32_MAX;
+  /// Memory that keeps its pages while the link lives, so that a registration of it never goes stale.
+  Bytes lasting_memory;
 };
 
 class Link : Pinned {

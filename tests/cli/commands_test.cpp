@@ -50,7 +50,7 @@ TEST(Info, ListsTheAllowedLinksAndEverySetting) {
   EXPECT_EQ(facts["links"][1]["name"], "tcp");
   EXPECT_EQ(facts["links"][1]["shares_memory"], false);
   EXPECT_EQ(facts["settings"][0]["value"], "tcp");
-  EXPECT_EQ(facts["settings"][0]["default"], "shm,verbs,tcp");
+  EXPECT_EQ(facts["settings"][0]["default"], "shm,proxy,verbs,tcp");
   EXPECT_TRUE(
       failed_with(command("weft", {"info"}, {"WEFT_LOG=loud"}), 2, "not one of: error, warning, info"));
 }

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/shared_memory.hpp"
+#include "link/proxy/host.hpp"
 #include "link/rig.hpp"
 #include "link/verbs/kinds.hpp"
 
@@ -80,7 +81,8 @@ TEST_P(EveryLink, BodiesKeepTheirPlaceAmongFramesOrAreRefused) {
     EXPECT_FALSE(near.connection->send_body(payload(0, 8), payload(1, 8)));
     return;
   }
-  for (const std::size_t size : {1UL, 5000UL, 300'001UL, 6 * mib}) {
+  for (const std::size_t wanted : {1UL, 5000UL, 100'001UL, 300'001UL, 6 * mib}) {
+    const std::size_t size = std::min<std::size_t>(wanted, can.max_body);
     rig.send(near, payload(0, 10), Delivery::may_gather);
     {
       const Blob body = payload(2, size);
@@ -179,7 +181,7 @@ TEST_P(LinkBetweenTwo, CloseDeliversAllWhenBothCloseAtOnce) {
 
 TEST_P(LinkBetweenTwo, ADropEndsTheOtherSideAndLetsGoOfABody) {
   {
-    const Blob body = payload(0, 8 * mib);
+    const Blob body = payload(0, std::clamp<std::size_t>(can.max_body, 1, 8 * mib));
     EXPECT_EQ(near.connection->send_body(payload(0, 8), body), can.max_body != 0);
     near.connection->drop();
   }
@@ -416,11 +418,16 @@ TEST_P(NativeLink, ADropLetsGoOfTheBuffers) {
   EXPECT_TRUE(near.native_outcomes.empty());
 }
 
-const auto between_two = testing::ValuesIn(verbs::kinds_or({"shm", "tcp4", "tcp6", "sim"}));
+std::vector<std::string> with_proxies(std::vector<std::string> kinds) {
+  kinds.insert(kinds.end(), proxy::kinds.begin(), proxy::kinds.end());
+  return verbs::kinds_or(kinds);
+}
+
+const auto between_two = testing::ValuesIn(with_proxies({"shm", "tcp4", "tcp6", "sim"}));
 const auto by_kind = [](const auto& run) { return run.param; };
 
-INSTANTIATE_TEST_SUITE_P(, EveryLink,
-                         testing::ValuesIn(verbs::kinds_or({"self", "shm", "tcp4", "tcp6", "sim"})), by_kind);
+INSTANTIATE_TEST_SUITE_P(, EveryLink, testing::ValuesIn(with_proxies({"self", "shm", "tcp4", "tcp6", "sim"})),
+                         by_kind);
 INSTANTIATE_TEST_SUITE_P(, LinkBetweenTwo, between_two, by_kind);
 INSTANTIATE_TEST_SUITE_P(, NativeLink, testing::ValuesIn(verbs::kinds_or({"sim"})), by_kind);
 INSTANTIATE_TEST_SUITE_P(, Dialling, between_two, by_kind);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "link/proxy/host.hpp"
 #include "link/self/self_link.hpp"
 #include "link/shm/shm_link.hpp"
 #include "link/tcp/tcp_link.hpp"
@@ -91,6 +92,11 @@ Station& Rig::add(const Key& key, std::uint32_t credit) {
   Station& station = stations_.emplace_back();
   station.id = make_random<EngineId>();
   const Context context{station, station.poller, station.id, key, credit};
+  if (kind_.starts_with("proxy")) {
+    if (!proxy_) proxy_ = std::make_shared<proxy::Host>(proxy::options_for_kind(kind_));
+    station.link = proxy_->link_for({}).make(context).value();
+    return station;
+  }
   if (kind_.starts_with("verbs")) {
     auto made = verbs::make_link_of_kind(kind_, stations_.size() - 1, context, verbs_options);
     if (!made) throw std::runtime_error(made.error().message);
@@ -109,6 +115,13 @@ Station& Rig::add(const Key& key, std::uint32_t credit) {
                  : kind_ == "tcp4" ? tcp_link_at("127.0.0.1", context, host_timeout_)
                  : kind_ == "tcp6" ? tcp_link_at("::1", context, host_timeout_)
                                    : network_.make_link(context, everything).value();
+  return station;
+}
+
+Station& Rig::add_made_by(FunctionRef<Result<std::unique_ptr<Link>>(const Context&)> make) {
+  Station& station = stations_.emplace_back();
+  station.id = make_random<EngineId>();
+  station.link = make({station, station.poller, station.id, {}, 1000}).value();
   return station;
 }
 

@@ -8,6 +8,9 @@
 #include "sim/network.hpp"
 
 namespace weft::link {
+namespace proxy {
+class Host;
+}
 
 /// One end of a connection, which keeps all that it is given.
 struct Side final : Receiver {
@@ -36,6 +39,7 @@ struct Side final : Receiver {
 struct Station final : Owner {
   Receiver* on_connection(EngineId remote, Connection& connection, bool we_dialled) override;
   void on_dial_failed(EngineId remote, Error cause) override;
+  void on_link_lost(const Error& cause) override { loss = cause; }
 
   /// A dial that fails at once is noted like one that fails later.
   void dial(EngineId remote, Bytes address);
@@ -50,17 +54,20 @@ struct Station final : Owner {
   bool is_stopped = false;  ///< The rig does not turn it.
   std::deque<Side> sides;
   std::vector<Error> failed_dials;
+  std::optional<Error> loss;
   std::unique_ptr<Link> link;
 };
 
-/// Links of one kind ("self", "shm", "tcp4", "tcp6", "sim", or see verbs/kinds.hpp), turned by the test's own
-/// thread.
+/// Links of one kind ("self", "shm", "tcp4", "tcp6", "sim", or see verbs/kinds.hpp and proxy/host.hpp),
+/// turned by the test's own thread.
 class Rig : Pinned {
  public:
   explicit Rig(std::string kind, Duration host_timeout = std::chrono::seconds(15))
       : kind_(std::move(kind)), host_timeout_(host_timeout) {}
 
   Station& add(const Key& key = {}, std::uint32_t credit = 1000);
+  /// A station of another kind.
+  Station& add_made_by(FunctionRef<Result<std::unique_ptr<Link>>(const Context&)> make);
 
   /// Turns the stations until `done`, and throws if that takes many seconds.
   void until(FunctionRef<bool()> done);
@@ -84,6 +91,7 @@ class Rig : Pinned {
   std::string kind_;
   Duration host_timeout_;
   sim::Network network_{1};
+  std::shared_ptr<proxy::Host> proxy_;
   std::deque<Station> stations_;
 };
 

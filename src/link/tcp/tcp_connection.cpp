@@ -206,7 +206,7 @@ void TcpConnection::deliver() {
   } else if (frame.empty()) {
     to_tell_ = heard_;
     has_heard_last_ = true;
-    if (!is_closing_) end(closed());
+    if (!is_closing_ && !receiver_->will_close()) end(closed());
   } else if (std::byte* place = receiver_->on_body(frame, prefix.body_size)) {
     body_in_ = {place, prefix.body_size};
     const std::size_t early = std::min(body_in_.size(), in_end_ - in_start_);
@@ -218,7 +218,7 @@ void TcpConnection::deliver() {
 
 // A peer that is not closing answers our end by hanging up.
 void TcpConnection::end_if_both_have_closed() {
-  if (has_heard_last_ && out_.is_empty()) end(closed());
+  if (has_heard_last_ && is_closing_ && out_.is_empty()) end(closed());
 }
 
 void TcpConnection::fill_body(std::size_t count) {

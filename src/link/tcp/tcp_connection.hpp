@@ -55,6 +55,7 @@ class TcpConnection final : public Connection, Watcher {
   bool send_body(Bytes frame, Bytes body) noexcept override;
   [[nodiscard]] bool holds_body() const noexcept override { return out_.bodies() != 0; }
   [[nodiscard]] std::size_t bodies_held() const noexcept override { return out_.bodies(); }
+  [[nodiscard]] std::size_t most_bodies_held() const noexcept override { return out_.bodies(); }
   void close() noexcept override;
   void drop() noexcept override;
 

@@ -17,7 +17,7 @@ constexpr std::size_t most_read_directly = 2;
 Capabilities capabilities_for(const Context& context) noexcept {
   // Acknowledgements for the other direction wait behind a body, so it should not take long.
   return {.max_frame = TcpConnection::max_frame,
-          .max_body = 16 * mib,
+          .max_body = std::min<std::uint32_t>(16 * mib, context.max_body),
           .eager_limit = 128 * kib,
           .eager_credit = context.eager_credit};
 }

@@ -49,7 +49,7 @@ Result<> Adapter::fit() {
   sizes.inline_size = options.most_inline;
   const int read_depth =
       std::min({port.device.max_qp_rd_atom, port.device.max_qp_init_rd_atom, UINT8_MAX - 1});
-  limits = {.mtu = std::min({port.mtu(), options.settings.mtu, payload}),
+  limits = {.mtu = std::min({port.mtu(), options.settings.mtu.value_or(payload), payload}),
             .largest_message = sizes.slot,
             .largest_transfer = std::min<std::uint32_t>(port.attributes.max_msg_sz, 1024 * mib),
             .read_depth = at_most(read_depth, options.most_read_depth)};

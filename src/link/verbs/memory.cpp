@@ -65,9 +65,11 @@ Registration Memory::pin(Bytes memory, int access) {
 }
 
 Lease Memory::lease(Bytes memory, int access) {
-  if (!watch_) watch_ = MappingWatch::of_this_process();
   const Range range = Range::of(memory);
-  const bool may_cache = *watch_ != nullptr && memory.size() <= most_cached_bytes && (*watch_)->is_settled();
+  const bool lasts = lasting_.covers(range);
+  if (!lasts && !watch_) watch_ = MappingWatch::of_this_process();
+  const bool may_cache =
+      lasts || (*watch_ != nullptr && memory.size() <= most_cached_bytes && (*watch_)->is_settled());
   if (may_cache) {
     forget_stale();
     for (Cached& cached : cache_) {
@@ -81,7 +83,7 @@ Lease Memory::lease(Bytes memory, int access) {
   if (!registration) return nullptr;
   Lease lease = std::move(registration);
   // The memory is in use, so it cannot have changed between the two calls.
-  if (may_cache && (*watch_)->watch(range)) remember({range, access, ++uses_, lease});
+  if (lasts || (may_cache && (*watch_)->watch(range))) remember({range, access, ++uses_, lease});
   return lease;
 }
 

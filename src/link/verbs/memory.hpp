@@ -56,6 +56,8 @@ class Memory : Pinned {
   [[nodiscard]] Registration pin(Bytes memory, int access);
   [[nodiscard]] Lease lease(Bytes memory, int access);
 
+  /// See Context::lasting_memory.
+  void count_on(Bytes memory) noexcept { lasting_ = MappingWatch::Range::of(memory); }
   /// Lets go of cached pages that the application has given up.
   void forget_stale();
   /// Makes room under `ulimit -l`. Returns whether there was anything to let go of.
@@ -79,6 +81,7 @@ class Memory : Pinned {
   Log log_;
   Counters& counters_;
   std::optional<MappingWatch*> watch_;  // Started by the first lease.
+  MappingWatch::Range lasting_{};
   std::uint64_t changes_seen_ = 0;
   std::uint64_t uses_ = 0;
   std::vector<Cached> cache_;

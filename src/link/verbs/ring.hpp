@@ -13,6 +13,7 @@ class Ring {
   explicit Ring(std::uint32_t capacity) : items_(std::bit_ceil(capacity)), mask_(items_.size() - 1) {}
 
   [[nodiscard]] T& operator[](std::uint32_t number) noexcept { return items_[number & mask_]; }
+  [[nodiscard]] const T& operator[](std::uint32_t number) const noexcept { return items_[number & mask_]; }
 
  private:
   std::vector<T> items_;

@@ -93,6 +93,15 @@ bool Sender::send_body(Bytes frame, Bytes body) noexcept {
   return true;
 }
 
+// A body that is copied is free at once, but may follow one that is lent.
+std::size_t Sender::most_bodies_held() const noexcept {
+  std::size_t count = 0;
+  for (std::uint32_t next = consumed_; next != begun_ && bodies_lent_ != 0; ++next) {
+    if (messages_[next].kind == Kind::body && (count != 0 || messages_[next].body)) ++count;
+  }
+  return std::max<std::size_t>(count, unpoured_.empty() ? 0 : 1);
+}
+
 void Sender::begin_what_is_owed() noexcept {
   while (!unpoured_.empty() && may_begin()) {
     const std::size_t size = std::min(unpoured_.size(), limits_.largest_message - sizeof(Header));

@@ -26,6 +26,7 @@ class Sender : Pinned {
   [[nodiscard]] std::byte* reserve(std::size_t size) noexcept;
   [[nodiscard]] bool send_body(Bytes frame, Bytes body) noexcept;
   [[nodiscard]] bool holds_body() const noexcept { return bodies_lent_ != 0 || !unpoured_.empty(); }
+  [[nodiscard]] std::size_t most_bodies_held() const noexcept;
   /// It must be the first.
   void send_welcome() noexcept { begin(Kind::welcome); }
   void send_last() noexcept { owes_last_ = true; }

@@ -280,6 +280,7 @@ bool VerbsConnection::report() {
 
 // If both ends close, each waits until the other has all. The one that sees that first ends the other's wait.
 void VerbsConnection::finish_if_closed() {
+  if (!is_stopped_ && !is_closing_ && receiver_->will_close()) return;
   if (!is_stopped_ && (!is_closing_ || sender_.is_all_consumed()))
     keeper_.on_finished({Errc::peer_closed, "it has closed the connection"});
 }

@@ -64,6 +64,7 @@ class VerbsConnection final : public Connection, Client {
   void flush() noexcept override;
   bool send_body(Bytes frame, Bytes body) noexcept override;
   [[nodiscard]] bool holds_body() const noexcept override { return sender_.holds_body(); }
+  [[nodiscard]] std::size_t most_bodies_held() const noexcept override { return sender_.most_bodies_held(); }
   bool start_native(const NativeAccess& access) noexcept override;
   void close() noexcept override;
   void drop() noexcept override { keeper_.on_dropped(); }

@@ -22,6 +22,8 @@ class VerbsLink final : public Link, Commons, Owner, Watcher {
     adapter = adapter_.get();
     owner = &context.owner;
     ours = adapter->capabilities(context.eager_credit);
+    ours.max_body = std::min(ours.max_body, context.max_body);
+    adapter->memory.count_on(context.lasting_memory);
     set_unused(true);
   }
 
@@ -195,6 +197,19 @@ class VerbsLink final : public Link, Commons, Owner, Watcher {
 
 std::string details_of(const Link& link) {
   return static_cast<const VerbsLink&>(link).its_adapter().describe();
+}
+
+Options options_in_effect(const Link& link) {
+  const Adapter& adapter = static_cast<const VerbsLink&>(link).its_adapter();
+  Options options = adapter.options;
+  options.settings.devices = {{adapter.port.context->device->name, adapter.port.number}};
+  options.settings.mtu = adapter.limits.mtu;
+  options.settings.gid_index = adapter.gid.gid_index;
+  options.most_inline = adapter.sizes.inline_size;
+  options.most_send_depth = adapter.sizes.send_depth;
+  options.most_receive_depth = adapter.sizes.largest_window;
+  options.most_read_depth = adapter.limits.read_depth;
+  return options;
 }
 
 const Counters& counters_of(const Link& link) noexcept {

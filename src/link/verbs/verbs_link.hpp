@@ -40,6 +40,8 @@ struct Options {
 // `link` must come from make_verbs_link().
 /// For people: the port that it has taken, and its limits.
 [[nodiscard]] std::string details_of(const Link& link);
+/// Its options, as fitted to the port that it has taken. The inline size is final after the first connection.
+[[nodiscard]] Options options_in_effect(const Link& link);
 [[nodiscard]] const Counters& counters_of(const Link& link) noexcept;
 
 }  // namespace verbs

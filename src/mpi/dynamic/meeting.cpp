@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "fabric/proxy/errands.hpp"
 #include "mpi/collective/arguments.hpp"
 #include "mpi/collective/collectives.hpp"
 #include "mpi/collective/unanimity.hpp"
@@ -25,8 +26,10 @@ std::optional<Problem> first_absence_in(const Group& group) {
 
 Result<std::unique_ptr<fabric::Port>> make_port(bool for_other_hosts) {
   if (!for_other_hosts) return fabric::Port::open(std::nullopt);
-  return read_settings(environ).and_then(
-      [](const Settings& settings) { return fabric::Port::open(settings.ports); });
+  return read_settings(environ).and_then([](const Settings& settings) {
+    const std::string proxy = fabric::proxy_for(settings);
+    return proxy.empty() ? fabric::Port::open(settings.ports) : fabric::proxy::open_port(proxy);
+  });
 }
 
 Result<> keep_going() {
@@ -58,7 +61,11 @@ Result<> Meeting::answer(fabric::Port& port, fabric::Patience patience, std::opt
 }
 
 Result<> Meeting::call(std::string_view port_name, fabric::Patience patience) {
-  return fabric::call_port(port_name, patience).and_then([&](Fd socket) {
+  Result<Fd> called = fabric::call_port(port_name, patience);
+  const std::string proxy = fabric::proxy_of(engine().links());
+  if (!called && called.error().code == Errc::unreachable && !proxy.empty())
+    called = fabric::proxy::call_port(proxy, port_name, patience);
+  return std::move(called).and_then([&](Fd socket) {
     owned_socket_ = std::move(socket);
     return greet_over(owned_socket_.get(), patience);
   });
