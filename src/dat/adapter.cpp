@@ -4,6 +4,7 @@
 #include "dat/calls.hpp"
 #include "dat/events.hpp"
 #include "dat/limits.hpp"
+#include "fabric/proxy/errands.hpp"
 
 // libdat2 exports it for providers, in no header. Given our handle, it finds the program's.
 extern "C" DAT_RETURN dats_get_ia_handle(DAT_IA_HANDLE handle, DAT_IA_HANDLE* other);
@@ -11,19 +12,24 @@ extern "C" DAT_RETURN dats_get_ia_handle(DAT_IA_HANDLE handle, DAT_IA_HANDLE* ot
 namespace weft::dat {
 namespace {
 
+constexpr std::uint32_t largest_mtu = 4096;
+
 // Each before those that it uses.
 constexpr std::array order_of_freeing{
     DAT_HANDLE_TYPE_PSP, DAT_HANDLE_TYPE_RSP, DAT_HANDLE_TYPE_CR,  DAT_HANDLE_TYPE_EP,  DAT_HANDLE_TYPE_SRQ,
     DAT_HANDLE_TYPE_RMR, DAT_HANDLE_TYPE_LMR, DAT_HANDLE_TYPE_EVD, DAT_HANDLE_TYPE_CNO, DAT_HANDLE_TYPE_PZ};
 
 // Programs pass an address around as 16 bytes, so it is IPv4 unless dat.conf says otherwise.
-Result<net::Endpoint> own_host(const std::string& configured) {
+Result<net::Endpoint> own_host(const Station& station, const std::string& configured) {
   if (!configured.empty()) {
     return net::parse_ip(configured).map_error([](const Error& why) {
       return Error{why.code, "the adapter's parameter in dat.conf: " + why.message};
     });
   }
-  for (const net::Endpoint& host : net::own_endpoints(0)) {
+  const Result<net::Interfaces> interfaces =
+      station.proxy.empty() ? net::own_interfaces() : fabric::proxy::host_interfaces(station.proxy);
+  if (!interfaces) return Failure(interfaces.error());
+  for (const net::Endpoint& host : net::own_endpoints(0, *interfaces)) {
     if (host.version == 4 && host.ip[0] != 127) return host;
   }
   return net::parse_ip("127.0.0.1");
@@ -183,7 +189,7 @@ Adapter::Adapter(std::shared_ptr<Station> its_station, const DAT_PROVIDER& its_p
     : Typed(*its_station, its_provider),
       provider(its_provider),
       address(host),
-      mtu_text(std::to_string(std::optional(station.settings.rdma.mtu).value_or(4096))),
+      mtu_text(std::to_string(station.settings.rdma.mtu.value_or(largest_mtu))),
       named_attributes{{DAT_IB_ATTR_IMMED_DATA, "TRUE"},   {DAT_IB_ATTR_FETCH_AND_ADD, "TRUE"},
                        {DAT_IB_ATTR_CMP_AND_SWAP, "TRUE"}, {DAT_IB_ATTR_UD, "FALSE"},
                        {"DAT_IB_RDMA_READ", "TRUE"},       {"DAT_IB_TRANSPORT_MTU", mtu_text.c_str()}},
@@ -231,10 +237,10 @@ DAT_RETURN open_adapter(const DAT_PROVIDER& provider, const std::string& address
   return guarded([&]() -> DAT_RETURN {
     require_argument(queue_length >= 0 && queue_length <= longest_queue, 2);
     require_argument(async_events != nullptr, 3);
-    const Result<net::Endpoint> host = own_host(address);
-    if (!host) return failure_to_open(host.error());
     const Result<std::shared_ptr<Station>> station = Station::open();
     if (!station) return failure_to_open(station.error());
+    const Result<net::Endpoint> host = own_host(**station, address);
+    if (!host) return failure_to_open(host.error());
 
     const Entry entry = (*station)->engine.enter();
     const auto adapter = std::make_shared<Adapter>(*station, provider, *host);

@@ -105,12 +105,17 @@ DAT_RETURN wait_for_events(Entry& entry, Dispatcher& dispatcher, DAT_TIMEOUT tim
     dispatcher.has_waiter = true;
     dispatcher.is_wait_broken = false;
     dispatcher.station.wait(
-        entry, [&] { return dispatcher.count() >= threshold || dispatcher.is_wait_broken; }, timeout);
+        entry,
+        [&] {
+          return dispatcher.count() >= threshold || dispatcher.is_wait_broken || dispatcher.is_hopeless;
+        },
+        timeout);
     dispatcher.has_waiter = false;
     if (dispatcher.is_revoked()) return take_leave(dispatcher);
     if (dispatcher.is_wait_broken) return error(DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_UNWAITABLE);
   }
   const bool is_in_time = dispatcher.count() >= threshold;
+  if (!is_in_time && dispatcher.is_hopeless) return error(DAT_ABORT);
   is_in_time ? dispatcher.take(*event) : dispatcher.update_notifier();
   give(left, dispatcher.count());
   return is_in_time ? DAT_RETURN{DAT_SUCCESS} : error(DAT_TIMEOUT_EXPIRED);

@@ -28,6 +28,7 @@ class Dispatcher final : public Typed<DAT_HANDLE_TYPE_EVD, DAT_INVALID_HANDLE1> 
   bool is_enabled = true;
   bool is_waitable = true;
   bool has_waiter = false;
+  bool is_hopeless = false;     ///< It serves a service point that no caller can reach any more.
   bool is_wait_broken = false;  ///< It has been unwaitable since the present wait began.
 
   // The notifier's own.

@@ -2,6 +2,7 @@
 
 #include "dat/calls.hpp"
 #include "dat/switchboard.hpp"
+#include "fabric/proxy/errands.hpp"
 
 namespace weft::dat {
 namespace {
@@ -132,9 +133,16 @@ ServicePoint::ServicePoint(Adapter& adapter, std::optional<DAT_CONN_QUAL> wanted
 }
 
 Result<std::uint16_t> ServicePoint::open_door(net::PortRange ports) {
+  Blob card = fabric::card_for_side_door(station.engine.address());
+  if (!station.proxy.empty()) {
+    return fabric::proxy::open_side_door(station.proxy, ports, station.key.key, card)
+        .map([&](fabric::proxy::LentDoor door) {
+          door_at_proxy_ = std::move(door.line);
+          return door.port;
+        });
+  }
   return net::listen_everywhere(ports).and_then([&](net::Listener listener) {
-    door_.emplace(station.engine.poller(), station.key.key,
-                  fabric::card_for_side_door(station.engine.address()));
+    door_.emplace(station.engine.poller(), station.key.key, std::move(card));
     return door_->open(std::move(listener.socket)).map([&] { return listener.port; });
   });
 }
@@ -142,7 +150,14 @@ Result<std::uint16_t> ServicePoint::open_door(net::PortRange ports) {
 void ServicePoint::close(Entry& /*entry*/) {
   station.switchboard->service_points.erase(qualifier);
   door_.reset();
+  door_at_proxy_.reset();
   if (reserved && !is_spent_ && !reserved->is_revoked()) reserved->state = DAT_EP_STATE_UNCONNECTED;
+}
+
+void ServicePoint::give_up() {
+  events->is_hopeless = true;
+  station.engine.announce();
+  adapter().post_async_event(DAT_ASYNC_ERROR_IA_CATASTROPHIC, *this, DAT_IA_CATASTROPHIC_ERROR);
 }
 
 bool ServicePoint::offer(const std::shared_ptr<Connection>& connection) {

@@ -16,6 +16,9 @@ class ServicePoint : public Object {
   /// Tells the program of a request. False if it has too many waiting, or the reserved endpoint is taken.
   [[nodiscard]] bool offer(const std::shared_ptr<Connection>& connection);
 
+  /// No caller can come any more.
+  void give_up();
+
   const std::shared_ptr<Dispatcher> events;
   const std::shared_ptr<Endpoint> reserved;
   DAT_CONN_QUAL qualifier;
@@ -24,6 +27,7 @@ class ServicePoint : public Object {
   [[nodiscard]] Result<std::uint16_t> open_door(net::PortRange ports);
 
   std::optional<fabric::SideDoor> door_;
+  Fd door_at_proxy_;
   bool is_spent_ = false;
 };
 

@@ -42,7 +42,7 @@ Result<std::shared_ptr<Station>> Station::open() {
   static auto& stations = *new std::map<std::string, std::weak_ptr<Station>>;
   const std::lock_guard lock(mutex);
   std::weak_ptr<Station>& known = stations[circumstances()];
-  if (std::shared_ptr<Station> station = known.lock()) return station;
+  if (std::shared_ptr<Station> station = known.lock(); station && !station->is_cut_off) return station;
 
   Result<Settings> settings = read_settings_with_dapl_mtu();
   if (!settings) return Failure(settings.error());
@@ -60,6 +60,7 @@ Station::Station(Settings its_settings, joining::Standalone standalone)
       log{settings.log},
       key(std::move(standalone.key)),
       engine(*standalone.engine),
+      proxy(fabric::proxy_of(engine.links())),
       last_context_(last_fixed_context),
       owned_engine_(std::move(standalone.engine)) {
   alarm_.emplace(engine.poller(), [this] { alarm_rang_at_ = real_clock().now(); });

@@ -33,6 +33,10 @@ class Station : Pinned {
   const Log log;
   const UserKey key;
   fabric::Engine& engine;
+  /// The socket of the proxy that the engine goes through, or empty.
+  const std::string proxy;
+  /// That proxy has ended, so later adapters need another station. Any thread may ask.
+  std::atomic<bool> is_cut_off{false};
 
   std::unordered_map<DAT_LMR_CONTEXT, Window*> windows;
   DAT_LMR_CONTEXT last_window = 0;

@@ -22,6 +22,7 @@ Switchboard::Switchboard(Station& station) : station_(station) {
   lobby_.data = {request_.data(), request_.size()};
   lobby_.report_to<&Switchboard::on_request>(*this);
   const Entry entry = station.engine.enter();
+  lobby_.depends_on = joining::add_proxy_as_peer(station.engine);
   station.engine.post(lobby_);
 }
 
@@ -75,8 +76,17 @@ void Switchboard::send(fabric::PeerId peer, const fabric::Envelope& envelope, By
 
 void Switchboard::on_request() {
   if (is_closed_) return;
+  if (station_.engine.ended_among(lobby_.depends_on) != fabric::no_peer) return on_proxy_ended();
   if (lobby_.outcome == Errc::ok) put_through(WireReader(Bytes(request_).first(lobby_.message.size)));
   station_.engine.post(lobby_);
+}
+
+// Each connection hears of it from its own peer.
+void Switchboard::on_proxy_ended() {
+  station_.is_cut_off = true;
+  station_.log.warning("the uDAPL adapter is cut off: " +
+                       station_.engine.failure_of(lobby_.depends_on).message);
+  for (const auto& [qualifier, point] : service_points) point->give_up();
 }
 
 void Switchboard::put_through(WireReader in) {

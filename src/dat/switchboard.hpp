@@ -34,6 +34,7 @@ class Switchboard : Pinned {
 
   void release_peer(fabric::PeerId peer);
   void on_request();
+  void on_proxy_ended();
   void put_through(WireReader in);
 
   Station& station_;

@@ -8,4 +8,4 @@ add_dependencies(dat_test weft_dat)
 
 weft_test(dat_programs LABEL dat TIMEOUT 240 SOURCES debian_programs_test.cpp USES weft_test_hosts)
 target_compile_definitions(dat_programs_test PRIVATE WEFT_CMAKE="${CMAKE_COMMAND}")
-add_dependencies(dat_programs_test weft_dat)
+add_dependencies(dat_programs_test weft weft_dat)

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <list>
 
 #include "base/text.hpp"
 #include "support/hosts.hpp"
@@ -31,7 +32,7 @@ class Programs : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (const std::string obstacle = Hosts::obstacle(); !obstacle.empty()) GTEST_SKIP() << obstacle;
-    hosts.emplace(2);
+    hosts.emplace(3);
     // The programs' fixed ports must not be given to a connection first.
     hosts->shell(0, "echo 20000 30000 > /proc/sys/net/ipv4/ip_local_port_range");
   }
@@ -46,8 +47,8 @@ class Programs : public testing::TestWithParam<std::string> {
     return Hosts::on(host, std::move(command));
   }
 
-  void await_listener(int port) const {
-    hosts->shell(0, fmt::format("until ss -Hltn sport = :{} | grep -q .; do sleep 0.02; done", port));
+  void await_listener(int port, int host = 0) const {
+    hosts->shell(host, fmt::format("until ss -Hltn sport = :{} | grep -q .; do sleep 0.02; done", port));
   }
 
   [[nodiscard]] Outcome run_client(const std::string& line) const {
@@ -117,6 +118,54 @@ TEST_P(Programs, DapltestTransactions) {
 
 TEST_P(Programs, DapltestPerformance) {
   expect_dapltest_passes({"-T P -i 200 -m b RW 4096 2", "-T P -i 200 -p 16 -m p RR 32768 1"}, "Bandwidth");
+}
+
+/// The programs run on a host whose only interface is loopback, where dtest's own side channel goes. The
+/// server has host0's proxy, and the client has host1's.
+class Proxied : public Programs {
+ protected:
+  void SetUp() override {
+    Programs::SetUp();
+    if (IsSkipped()) return;
+    hosts->shell(sandbox, "ip link set eth0 down");
+    for (const int host : {0, 1}) {
+      proxies.emplace_back(
+          Hosts::on(host, {.words = {staged("bin/weft"), "proxy", "--socket", socket_of(host)},
+                           .limit = std::chrono::seconds(200)}));
+      ASSERT_TRUE(proxies.back().wait_for_output("listens"));
+    }
+  }
+
+  static std::string socket_of(int host) { return "/run/proxy" + std::to_string(host); }
+
+  [[nodiscard]] Command through(int host, const std::string& line) {
+    variables = {"WEFT_LINKS=proxy", "WEFT_PROXY=" + socket_of(host)};
+    return on(sandbox, line);
+  }
+
+  static constexpr int sandbox = 2;
+  std::list<Process> proxies;
+};
+INSTANTIATE_TEST_SUITE_P(Over, Proxied, testing::Values("proxy"), by_name);
+
+TEST_P(Proxied, Dtest) {
+  const std::string line = "dtest -P weft -b 200000 -B 100";
+  Process server(through(0, line));
+  await_listener(side_port, sandbox);
+  const Outcome client = run(through(1, line + " -h 127.0.0.1"));
+  expect_success(client, dtest_passed);
+  EXPECT_THAT(client.out, HasSubstr("Server Net Address: " + Hosts::address(0)));
+  expect_success(server.finish(), dtest_passed);
+}
+
+TEST_P(Proxied, AServerStopsWaitingForCallersWhenItsProxyDies) {
+  Process server(through(0, "dapltest -T S -D weft"));
+  await_listener(62000);
+  proxies.pop_front();
+  const Outcome outcome = server.finish();
+  EXPECT_FALSE(outcome.timed_out);
+  EXPECT_THAT(outcome.out, HasSubstr("DAT_ABORT")) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("the uDAPL adapter is cut off"));
 }
 
 using OneHost = Programs;
