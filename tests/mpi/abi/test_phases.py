@@ -40,7 +40,7 @@ class Phases(unittest.TestCase):
                  MPI_Info_create(&info); MPI_Info_set(info, "k", "v"); MPI_Info_get_nkeys(info, &n);
                  MPI_Info_free(&info); MPI_Get_version(&m, &(int){0}); printf("%d%d ", n, m);"""
         for abi, mpi in OURS.items():
-            version = 3 if abi == "openmpi" else 5
+            version = 4 if abi == "openmpi" else 5
             self.assertEqual(
                 output_of(mpi, f"{ask} MPI_Init(0, 0); {ask} MPI_Finalize(); {ask}"),
                 f"001{version} 101{version} 111{version} ",

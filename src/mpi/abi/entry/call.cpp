@@ -20,7 +20,7 @@ const Object* object_of(Subject subject) {
 
 int report(Problem problem, CallId call, Subject subject) {
   if (!subject.has_handler) return our_error(tool::code_for(problem.error_class));
-  if (programs_know_only_mpi_3 && problem.error_class == ErrorClass::errhandler)
+  if (programs_lack_mpi_4_1 && problem.error_class == ErrorClass::errhandler)
     problem.error_class = ErrorClass::arg;
   const std::string_view name = &call_names[static_cast<std::size_t>(call) - 1];
   // Outside MPI_Init and MPI_Finalize no communicator exists, so none has a say.

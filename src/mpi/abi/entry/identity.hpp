@@ -18,8 +18,8 @@ inline constexpr int standard_abi_version = -1;
 inline constexpr int standard_abi_subversion = -1;
 #endif
 
-inline constexpr int reported_version = programs_know_only_mpi_3 ? 3 : MPI_VERSION;
-inline constexpr int reported_subversion = programs_know_only_mpi_3 ? 1 : MPI_SUBVERSION;
+inline constexpr int reported_version = programs_lack_mpi_4_1 ? 4 : MPI_VERSION;
+inline constexpr int reported_subversion = programs_lack_mpi_4_1 ? 0 : MPI_SUBVERSION;
 
 /// The program's arrays have room for the constant, and that must include the null.
 inline constexpr InfoLimits info_limits{.key = MPI_MAX_INFO_KEY - 1, .value = MPI_MAX_INFO_VAL - 1};

@@ -9,7 +9,7 @@
 namespace weft::mpi::abi {
 
 inline constexpr bool forgives_aliases = false;
-inline constexpr bool programs_know_only_mpi_3 = false;
+inline constexpr bool programs_lack_mpi_4_1 = false;
 
 /// A number whose low bits differ between the predefined handles of one kind. The pair types count from zero
 /// like the basic ones, and differ from them in the top byte.

@@ -11,9 +11,9 @@ namespace weft::mpi::abi {
 /// Open MPI lets most reductions name one buffer twice in place of MPI_IN_PLACE, and its programs do.
 inline constexpr bool forgives_aliases = true;
 
-/// The headers of Open MPI 4 and 5 are of MPI 3.1. Told of a later version, a program uses constants that it
+/// The constants in Open MPI 5's header stop at MPI 4.0. Told of a later version, a program uses ones that it
 /// lacks, and it does not know the later error classes.
-inline constexpr bool programs_know_only_mpi_3 = true;
+inline constexpr bool programs_lack_mpi_4_1 = true;
 
 /// A number whose low bits mostly differ between the predefined handles of one kind. Those are neighbouring
 /// objects of one size, except for the ones that the program has copied.

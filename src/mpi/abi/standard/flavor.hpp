@@ -11,7 +11,7 @@
 namespace weft::mpi::abi {
 
 inline constexpr bool forgives_aliases = false;
-inline constexpr bool programs_know_only_mpi_3 = false;
+inline constexpr bool programs_lack_mpi_4_1 = false;
 
 /// A number whose low bits differ between the predefined handles of one kind.
 [[nodiscard]] constexpr std::uint64_t spread(Kind /*kind*/, std::uint64_t bits) noexcept { return bits; }
