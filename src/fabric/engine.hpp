@@ -136,10 +136,12 @@ class Engine : Pinned {
   void arm() noexcept { progress_.arm(); }
   [[nodiscard]] int descriptor() const noexcept { return progress_.descriptor(); }
 
-  /// Makes progress until `done`, which is asked with the engine held. It may depend on completions,
-  /// arrivals, failures and shared memory. For memory that a peer writes, pass a flag that the peer can see:
-  /// it is nonzero while this thread may be asleep, and the peer must then wake() us after writing.
-  void wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep = nullptr) {
+  /// Makes progress until `done`, a Condition, which is asked with the engine held. It may depend on
+  /// completions, arrivals, failures and shared memory. For memory that a peer writes, pass a flag that the
+  /// peer can see: it is nonzero while this thread may be asleep, and the peer must then wake() us after
+  /// writing.
+  template <std::invocable Test>
+  void wait(Entry& entry, const Test& done, std::atomic<std::uint32_t>* asleep = nullptr) {
     if (done()) {
       flush();
     } else {

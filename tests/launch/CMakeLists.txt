@@ -52,7 +52,7 @@ add_vendor_actors(mpich mpich mpich)
 add_vendor_actors(openmpi ompi-c mpi)
 
 weft_test(hosts TIMEOUT 300
-  SOURCES hosts/faults_test.cpp hosts/host_list_test.cpp hosts/running_test.cpp hosts/sites_test.cpp
+  SOURCES hosts/faults_test.cpp hosts/grapevine_test.cpp hosts/host_list_test.cpp hosts/running_test.cpp hosts/sites_test.cpp
   USES weft_launch weft_test_hosts weft_test_jobs)
 set_source_files_properties(hosts/sites_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS WEFT_PRTERUN="${PROJECT_BINARY_DIR}/peers/openmpi/bin/prterun")

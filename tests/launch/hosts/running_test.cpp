@@ -3,6 +3,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "base/net/socket.hpp"
 #include "launch/hosts/on_hosts.hpp"
 
 namespace weft::test {
@@ -183,6 +184,37 @@ TEST_F(ManyHosts, TheDoctorNamesEachFaultAndItsRemedy) {
         "problem +version +[^\n]*99.0", "problem +launch +[^\n]*no such host"}) {
     EXPECT_THAT(outcome.out, ContainsRegex(finding));
   }
+}
+
+// The folders that it reads are pretence, in mounts of its own. The limit, the filter and the ports are real.
+TEST_F(ManyHosts, TheDoctorWarnsOfWhatSlowsAHostDown) {
+  hosts.emplace(0);
+  const std::string pretence = R"(mount -t tmpfs none /sys/class; mkdir -p /sys/class/infiniband/mlx5_0
+    mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir cpu
+    echo 50000 100000 >cpu.max; echo 50000 >cpu/cpu.cfs_quota_us; echo 100000 >cpu/cpu.cfs_period_us
+    ulimit -l 64; exec "$@")";
+  const std::string filter = R"(import ctypes, os, sys
+seccomp = ctypes.CDLL('libseccomp.so.2'); seccomp.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
+seccomp.seccomp_rule_add(rules, 0x50001, seccomp.seccomp_syscall_resolve_name(b'process_vm_readv'), 0)
+seccomp.seccomp_load(rules); os.execv(sys.argv[1], sys.argv[1:]))";
+  Command command = with("WEFT_PORTS=7000-7000", doctor({}));
+  command.words.insert(command.words.begin(),
+                       {"unshare", "--mount", "sh", "-ec", pretence, "sh", "python3", "-c", filter});
+  const Outcome outcome = run(command);
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  for (const char* finding :
+       {"warning +ports +WEFT_PORTS=7000-7000 has 1 free[^\n]*Widen it",
+        "warning +memlock +64 KiB[^\n]*limits.conf",
+        "warning +cross-memory +process_vm_readv fails .Operation not permitted[^\n]*seccomp",
+        "warning +cpu quota +the time of 0.5 processors[^\n]*cpuset"}) {
+    EXPECT_THAT(outcome.out, ContainsRegex(finding));
+  }
+
+  const net::Listener taken = net::listen_everywhere({7000, 7000}).value();
+  const Outcome crowded_out = run(with("WEFT_PORTS=7000-7000", doctor({})));
+  EXPECT_EQ(crowded_out.status, 1);
+  EXPECT_THAT(crowded_out.out, ContainsRegex("problem +ports +[^\n]*Set WEFT_PORTS to a free range"));
 }
 
 }  // namespace

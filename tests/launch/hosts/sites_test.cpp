@@ -70,6 +70,14 @@ class Site : public OnHosts {
     }
   }
 
+  /// PMIx has a thread in every rank, which must not make it just probable.
+  void expect_a_deadlock_to_end_the_job_under(const Words& launcher) const {
+    const Outcome outcome =
+        run(under(launcher, {"env", "WEFT_ON_DEADLOCK=abort", mpi_actor, "init", "receive"}));
+    EXPECT_FALSE(outcome.timed_out || outcome.status == 0) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr("weft: deadlock: all 4 ranks are waiting"));
+  }
+
   std::deque<Process> servers;
 };
 
@@ -143,6 +151,7 @@ PartitionName=all Nodes=ALL Default=YES
 
   expect_jobs_run_under({"srun", "-n4", "--mpi=pmi2"});
   expect_jobs_run_under({"srun", "-n4", "--mpi=pmix"});
+  expect_a_deadlock_to_end_the_job_under({"srun", "-n4", "--mpi=pmix"});
   expect_news_of_a_death_under({"srun", "-n4", "--mpi=pmi2"});
   EXPECT_THAT(run(under({"srun", "-n4"}, {mpi_actor, "init"})).err,
               HasSubstr("Give srun --mpi=pmix or --mpi=pmi2"));
@@ -180,6 +189,7 @@ TEST_F(Site, JobsRunUnderPrrte) {
                 "--host",     hosts->list(2),        "--bind-to", "none",          "-n",
                 "4"};
   expect_jobs_run_under(prterun);
+  expect_a_deadlock_to_end_the_job_under(prterun);
   prterun.insert(prterun.end(), {"--runtime-options", "recoverable"});
   expect_news_of_a_death_under(prterun);
 }

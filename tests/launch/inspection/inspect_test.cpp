@@ -83,8 +83,7 @@ TEST_F(Inspecting, SeveralJobsAreListedAndMustBeNamed) {
   Process first(job({"-n 2", actor, "join print=up hang"}));
   Process second(job({"-n 3", mpi_actor, "1:hang init"}));
   ASSERT_TRUE(first.wait_for_output("up", 2));
-  once_it_shows(weft_command({"inspect", std::to_string(second.pid())}),
-                " 0,2 starting in MPI_Init 1 starting .process");
+  once_it_shows(weft_command({"inspect", std::to_string(second.pid())}), "Ranks 0-2 starting");
   EXPECT_THAT(run(weft_command({"ps"})).out,
               ContainsRegex(fmt::format("\n *{} +2 +[0-9.]+ s +running +[^ ]*/actor join print=up hang\n",
                                         first.pid())));
