@@ -223,6 +223,8 @@ bool can_be_met(const Wishes& wishes) noexcept {
          wishes.tail.max_group_id == 0;
 }
 
+const char* own_host(int version) noexcept { return version == 6 ? "::1" : "127.0.0.1"; }
+
 struct Ends {
   Name source;
   std::optional<Name> destination;
@@ -238,7 +240,7 @@ std::optional<Ends> find_ends(const char* node, const char* service, std::uint64
   if (node != nullptr || service != nullptr) {
     const bool is_source = (flags & FI_SOURCE) != 0;
     if (const auto& other = is_source ? destination : source; other && version == 0) version = other->version;
-    if (node == nullptr && !is_source) node = version == 6 ? "::1" : "127.0.0.1";
+    if (node == nullptr && !is_source) node = own_host(version);
     const std::optional<Name> found = look_up(node, service, version, (flags & FI_NUMERICHOST) != 0);
     if (!found) return std::nullopt;
     (is_source ? source : destination) = found;

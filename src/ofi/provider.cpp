@@ -32,6 +32,7 @@ int open_fabric(fi_fabric_attr* attributes, fid_fabric** fabric, void* context) 
 
 fi_provider provider{.version = FI_VERSION(WEFT_MAJOR, WEFT_MINOR),
                      .fi_version = newest_api,
+                     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a whole literal.
                      .name = provider_name.data(),
                      .getinfo = get_info,
                      .fabric = open_fabric,

@@ -49,6 +49,16 @@ std::optional<Name> look_up_after(const std::string& node, std::size_t step, con
                  service, version);
 }
 
+int problem_with(bool is_good, fi_addr_t index) noexcept {
+  if (!is_good) return FI_EADDRNOTAVAIL;
+  return index == FI_ADDR_NOTAVAIL ? FI_ENOSPC : 0;
+}
+
+ErrorData explain_refusal(int problem) {
+  return ErrorData::of({Errc::invalid, problem == FI_ENOSPC ? "the shared address vector is full"
+                                                            : "it is not an IP address with a port"});
+}
+
 }  // namespace
 
 AddressVector::AddressVector(Domain& domain, const fi_av_attr& attributes, void* context)
@@ -141,14 +151,12 @@ int AddressVector::insert_names(const std::vector<std::optional<Name>>& names, f
     const std::optional<Name>& name = names[next];
     const bool is_good = name && is_callable(*name);
     const fi_addr_t index = is_good ? place(*name) : FI_ADDR_NOTAVAIL;
-    const int problem = index != FI_ADDR_NOTAVAIL ? 0 : is_good ? FI_ENOSPC : FI_EADDRNOTAVAIL;
+    const int problem = problem_with(is_good, index);
     if (problem == 0) {
       ++inserted;
       if (has_own_ids) slots_[index].source = indexes[next];
     } else if (has_events) {
-      const Error cause{Errc::invalid, is_good ? "the shared address vector is full"
-                                               : "it is not an IP address with a port"};
-      events_->add_error(&fid, context, next, problem, ErrorData::of(cause));
+      events_->add_error(&fid, context, next, problem, explain_refusal(problem));
     }
     if (indexes != nullptr) indexes[next] = index;
     if (lists_errors) static_cast<int*>(context)[next] = problem;
