@@ -138,7 +138,6 @@ TEST_F(Networks, JunkWrongKeysAndAThousandSilentCallersAtEachPortAreDroppedAndTh
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
   std::vector<Caller> callers;
-  std::vector<Caller> latest;  // The launcher may keep a few, and so may a host's agent.
   int ports = 0;
   for (const int host : {Hosts::head, 0}) {
     for (std::uint16_t port = 5000; port <= 5002; ++port) {
@@ -149,7 +148,7 @@ TEST_F(Networks, JunkWrongKeysAndAThousandSilentCallersAtEachPortAreDroppedAndTh
       callers.emplace_back(endpoint).say(Blob(60, std::byte{1}));
       callers.emplace_back(endpoint);
       for (const Blob& message : recorded_handshake()) callers.back().say(message);
-      for (int silent = 0; silent < 1000; ++silent) (silent < 744 ? callers : latest).emplace_back(endpoint);
+      for (int silent = 0; silent < 1000; ++silent) callers.emplace_back(endpoint);
     }
   }
   EXPECT_GE(ports, 3) << "the launcher's and two ranks'";
