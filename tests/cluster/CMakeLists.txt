@@ -15,7 +15,7 @@ weft_test(cluster LABEL ${label} TIMEOUT 180 SOURCES commands_test.cpp registry_
 target_compile_definitions(cluster_test PRIVATE VERBS_STAND_IN="$<TARGET_FILE:verbs_stand_in>")
 add_dependencies(cluster_test verbs_stand_in)
 
-weft_test(cluster_scale TIMEOUT 180 SOURCES failover_test.cpp USES weft_test_daemon weft_test_hosts)
+weft_test(cluster_scale TIMEOUT 180 SOURCES crowd_test.cpp failover_test.cpp USES weft_test_daemon weft_test_hosts)
 
 if(NOT WEFT_SANITIZE)
   add_dependencies(guest_programs cluster_test rpc_test)
