@@ -17,6 +17,9 @@ int other_command(Arguments arguments) {
   weft.add_subcommand("run", "Run an MPI job; also called mpiexec and mpirun");
   weft.add_subcommand("exec", "Run one rank on Weft, under another launcher such as srun");
   weft.add_subcommand("doctor", "Check hosts for what breaks jobs, and say what to do");
+  weft.add_subcommand("mgmtd", "Keep a cluster's nodes, their state and their configuration");
+  weft.add_subcommand("agent", "Send this host's heartbeats to the management daemon");
+  weft.add_subcommand("admin", "Show and change what the management daemon knows");
 
   bool info_as_json = false;
   bool info_on_peers = false;
@@ -70,7 +73,8 @@ int other_command(Arguments arguments) {
       weft.get_subcommands([&](CLI::App* command) { return command->check_name(arguments.front()); })
           .empty()) {
     return report({Errc::invalid,
-                   "'" + arguments.front() + "' is not one of: run, info, bench, exec, doctor, ps, inspect"});
+                   "'" + arguments.front() +
+                       "' is not one of: run, info, bench, exec, doctor, ps, inspect, mgmtd, agent, admin"});
   }
   try {
     weft.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));

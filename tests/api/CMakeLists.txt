@@ -9,5 +9,3 @@ target_compile_definitions(examples_test PRIVATE
 add_dependencies(examples_test weft hash_table ping_pong shared_counter)
 
 weft_test(silence SOURCES silence_test.cpp USES weft_api Threads::Threads)
-add_subdirectory(../rpc rpc)
-add_subdirectory(../cluster cluster)

@@ -85,6 +85,9 @@ else
 fi
 
 with_few_ports siw0_to_siw1
+for devices in rxe0_to_rxe1 siw1_to_siw0; do
+  cases "management daemon" $devices "$build/tests/cluster/cluster_test" 'Churn.*'
+done
 
 echo "$passed passed, ${#failed[@]} failed"
 ((passed > 0 && ${#failed[@]} == 0))
