@@ -45,6 +45,7 @@ Result<> Grapevine::connect(std::vector<Blob> cards) {
   if (parent != nullptr) call(parent_rank, *parent);
   ticker_.set_running(true);
   std::vector<int> awaited;
+  awaited.reserve(neighbours_.size());
   for (const auto& [rank, neighbour] : neighbours_) awaited.push_back(rank);
   const auto is_settled = [&](int rank) {
     return neighbours_.at(rank).has_connected || gone_.contains(rank);

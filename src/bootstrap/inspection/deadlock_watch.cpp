@@ -1,6 +1,7 @@
 #include "bootstrap/inspection/deadlock_watch.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft::bootstrap {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <set>
+#include <utility>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
