@@ -39,6 +39,11 @@ job() {
   check "$1 $2" "$run_job" 2 verbs "${on_devices[@]}" "$2" "$build/tests/programs/$1_standard" "--gtest_filter=${3:-*}"
 }
 
+# The same with ranks that have no network, behind a proxy that may use only verbs for them.
+proxied_job() {
+  check "proxied $1 $2" "$run_job" 2 proxied_verbs "${on_devices[@]}" "$2" "$build/tests/programs/$1_standard"
+}
+
 # netpipe NAME DEVICES [WARNINGS COMMAND...]: up to 6 MiB, both ways. NetPIPE reports a fault only in its output.
 # It stops early once a message takes a second, as on a very busy host, so only 256 KiB is insisted on.
 netpipe() {
@@ -68,6 +73,7 @@ if [[ $set == short ]]; then
     under_sanitizer faults $devices "Withdrawal.*:Cache.Serves*:*Killed*"
   done
   job window rxe1_to_rxe0
+  proxied_job window rxe0_to_rxe1
 else
   for driver in rxe siw; do
     for devices in "${driver}0_to_${driver}0" "${driver}0_to_${driver}1" "${driver}1_to_${driver}0"; do
@@ -78,6 +84,8 @@ else
       done
     done
     devices=${driver}0_to_${driver}1
+    proxied_job pt2pt "$devices"
+    proxied_job window "$devices"
     under_sanitizer rounds "$devices" "Rounds.*"
     under_sanitizer faults "$devices" "*/verbs_$devices:-Rounds.*"
     netpipe "netpipe with ulimit -l 256" "$devices" 2 prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock

@@ -12,7 +12,7 @@ foreach(abi IN LISTS WEFT_MPI_ABIS)
 endforeach()
 
 # weft_mpi_job(NAME PROGRAM RANKS-LINKS [FILTER pattern] [UNDER command...]): the test NAME.RANKS-LINKS, which
-# runs the target PROGRAM. LINKS is shm, verbs, tcp or mixed, and the test fails unless just those carried the data.
+# runs the target PROGRAM. LINKS is one of run_job.cpp's, and the test fails unless just those carried the data.
 function(weft_mpi_job name program job)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "FILTER" "UNDER")
   string(REPLACE "-" ";" ranks_and_links ${job})

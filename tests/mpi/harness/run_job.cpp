@@ -1,8 +1,13 @@
 // run_job RANKS LINKS PROGRAM [ARGUMENT...]
 // Runs a job on shm, verbs or tcp, or on shm and tcp (mixed), and fails unless just those links carried its
-// data.
+// data. With proxy the ranks have no network but a proxy's, and with proxied_verbs only its verbs link.
 
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
 #include <iostream>
+#include <optional>
 #include <set>
 
 #include "support/command.hpp"
@@ -26,11 +31,29 @@ Links links_named_in(const std::string& log) {
   return links;
 }
 
+class Proxy {
+ public:
+  explicit Proxy(std::chrono::milliseconds limit)
+      : process_({.words = {weft::test::staged("bin/weft"), "proxy", "--socket", socket}, .limit = limit}) {
+    std::ignore = process_.wait_for_output("listens");  // Otherwise the ranks say what is missing.
+  }
+  ~Proxy() {
+    ::kill(process_.pid(), SIGTERM);
+    std::cerr << process_.finish().err;
+  }
+
+  const std::string socket =
+      std::filesystem::temp_directory_path() / ("weft-proxy-" + std::to_string(::getpid()));
+
+ private:
+  weft::test::Process process_;
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
   if (argc < 4) {
-    std::cerr << "usage: run_job RANKS shm|verbs|tcp|mixed PROGRAM [ARGUMENT...]\n";
+    std::cerr << "usage: run_job RANKS shm|verbs|tcp|mixed|proxy|proxied_verbs PROGRAM [ARGUMENT...]\n";
     return 2;
   }
   const int ranks = std::stoi(argv[1]);
@@ -40,7 +63,13 @@ int main(int argc, char** argv) {
                               .environment = {"WEFT_LOG=info"},
                               .limit = std::chrono::seconds(150) * weft::test::slowdown()};
   Links expected{layout};
-  if (layout == "mixed") {
+  std::optional<Proxy> proxy;
+  if (layout.starts_with("prox")) {
+    command.environment.push_back("WEFT_PROXY=" + proxy.emplace(command.limit).socket);
+    command.environment.emplace_back(layout == "proxy" ? "WEFT_LINKS=proxy" : "WEFT_LINKS=proxy,verbs");
+    command.words.insert(command.words.end(), {"unshare", ::geteuid() == 0 ? "-n" : "-rn"});
+    expected = {"proxy"};
+  } else if (layout == "mixed") {
     command.words.insert(command.words.end(),
                          {"--links", "shm,tcp", "--pretend-hosts", ranks > 3 ? "3" : "2"});
     expected = {"shm", "tcp"};
