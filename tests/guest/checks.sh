@@ -86,6 +86,7 @@ else
     devices=${driver}0_to_${driver}1
     proxied_job pt2pt "$devices"
     proxied_job window "$devices"
+    cases "management daemon" "$devices" "$build/tests/cluster/cluster_test" 'Churn.*'
     under_sanitizer rounds "$devices" "Rounds.*"
     under_sanitizer faults "$devices" "*/verbs_$devices:-Rounds.*"
     netpipe "netpipe with ulimit -l 256" "$devices" 2 prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock
@@ -93,9 +94,6 @@ else
 fi
 
 with_few_ports siw0_to_siw1
-for devices in rxe0_to_rxe1 siw1_to_siw0; do
-  cases "management daemon" $devices "$build/tests/cluster/cluster_test" 'Churn.*'
-done
 
 echo "$passed passed, ${#failed[@]} failed"
 ((passed > 0 && ${#failed[@]} == 0))
