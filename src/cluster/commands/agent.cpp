@@ -7,8 +7,9 @@
 namespace weft::management {
 namespace {
 
-// A signal waits for no longer than this.
-constexpr std::uint32_t join_timeout_ms = 3000;
+// The first try is short, so that a mistake is told soon. The others leave a slow host the time to connect.
+constexpr std::uint32_t first_try_ms = 3000;
+constexpr std::uint32_t later_tries_ms = 60'000;
 
 // An agent outlasts its troubles, so each is told once. Nor does it end for want of a reader.
 class Teller {
@@ -44,25 +45,24 @@ cluster::Events events_for(const std::string& config_file) {
 }  // namespace
 
 Result<> run(const AgentArguments& arguments) {
-  hold_stop_signals();
-  const cluster::MemberOptions options{.servers = arguments.daemons.addresses,
-                                       .id = arguments.id,
-                                       .type = arguments.type,
-                                       .hostname = arguments.hostname,
-                                       .key_file = arguments.daemons.key_file,
-                                       .join_timeout_ms = join_timeout_ms};
-  for (Teller teller; !await_stop_signal({});) {
+  cluster::MemberOptions options{.servers = arguments.daemons.addresses,
+                                 .id = arguments.id,
+                                 .type = arguments.type,
+                                 .hostname = arguments.hostname,
+                                 .key_file = arguments.daemons.key_file,
+                                 .join_timeout_ms = first_try_ms};
+  for (Teller teller;; options.join_timeout_ms = later_tries_ms) {
     const Result<cluster::Member> member = cluster::Member::join(options, events_for(arguments.config_file));
     if (member) {
+      hold_stop_signals();  // Until now there was nothing to leave.
       teller.tell(fmt::format("joined as node {}", options.id));
       while (!await_stop_signal(std::chrono::hours(1))) {
       }
-      break;
+      return {};
     }
     if (member.error().code != Errc::unreachable && member.error().code != Errc::busy) return member.error();
     teller.warn("still trying to join: " + member.error().message);
   }
-  return {};
 }
 
 }  // namespace weft::management
