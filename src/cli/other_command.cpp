@@ -72,9 +72,10 @@ int other_command(Arguments arguments) {
   if (!arguments.empty() && !arguments.front().starts_with('-') &&
       weft.get_subcommands([&](CLI::App* command) { return command->check_name(arguments.front()); })
           .empty()) {
-    return report({Errc::invalid,
-                   "'" + arguments.front() +
-                       "' is not one of: run, info, bench, exec, doctor, ps, inspect, mgmtd, agent, admin"});
+    return report(
+        {Errc::invalid,
+         "'" + arguments.front() +
+             "' is not one of: run, info, bench, exec, doctor, ps, inspect, mgmtd, agent, admin, proxy"});
   }
   try {
     weft.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
