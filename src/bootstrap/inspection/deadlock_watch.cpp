@@ -44,23 +44,33 @@ bool DeadlockWatch::has_moved(const Portrait& portrait) const {
          (portrait.state == Portrait::State::running || portrait.mark != marks_[portrait.rank]);
 }
 
+bool DeadlockWatch::has_died(const Portrait& portrait) const {
+  return stage_ == Stage::reported && portrait.state == Portrait::State::dead && has_moved(portrait);
+}
+
 DeadlockWatch::News DeadlockWatch::hear(const Portraits& answers) {
   const bool compares_marks = stage_ > Stage::counting;
   for (const Portrait& portrait : answers) {
-    if ((stage_ != Stage::reported && !is_stuck(portrait)) || (compares_marks && has_moved(portrait)))
+    if ((stage_ != Stage::reported && !is_stuck(portrait)) || (compares_marks && has_moved(portrait))) {
+      // A death does not show that the verdict was wrong.
+      if (std::ranges::any_of(answers, [&](const Portrait& one) { return has_died(one); }))
+        verdict_ = Deadlock::none;
       return start_over(portrait.rank);
+    }
   }
   if (stage_ == Stage::reported) return News::none;
   if (stage_ == Stage::counting) {
     if (std::ranges::all_of(answers, &Portrait::is_gone)) return start_over(witness_);
+    has_seen_threads_ = false;
     marks_.clear();
     for (const Portrait& portrait : answers) marks_.push_back(portrait.mark);
   }
+  // A thread may send a message and end between two questions.
+  has_seen_threads_ |=
+      std::ranges::any_of(answers, [](const Portrait& one) { return one.other_threads > 0; });
   stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
   if (stage_ != Stage::reported) return News::none;
-  const bool has_threads =
-      std::ranges::any_of(answers, [](const Portrait& one) { return one.other_threads > 0; });
-  verdict_ = has_threads ? Deadlock::probable : Deadlock::certain;
+  verdict_ = has_seen_threads_ ? Deadlock::probable : Deadlock::certain;
   return News::deadlock;
 }
 

@@ -31,12 +31,14 @@ class DeadlockWatch {
 
   [[nodiscard]] bool is_stuck(const Portrait& portrait) const;
   [[nodiscard]] bool has_moved(const Portrait& portrait) const;
+  [[nodiscard]] bool has_died(const Portrait& portrait) const;
   News start_over(int witness);
 
   Stage stage_ = Stage::scouting;
   int witness_ = 0;
   Duration patience_ = shortest_deadlock;
   std::vector<std::uint64_t> marks_;  // By rank.
+  bool has_seen_threads_ = false;
   Deadlock verdict_ = Deadlock::none;
 };
 

@@ -122,6 +122,31 @@ void add_locks(Portrait& portrait) {
   }
 }
 
+// The parts of a split share a context, and so does every MPI_COMM_SELF. Their lowest members differ.
+void tell_scopes_apart(Portrait& portrait) {
+  constexpr std::uint64_t scatter = 0x9e37'79b9'7f4a'7c15;
+  std::map<std::uint64_t, std::uint64_t> new_ids;
+  const auto rename = [&](std::uint64_t& id) {
+    const auto [entry, is_new] = new_ids.emplace(id, id);
+    if (is_new) {
+      recovery::with_comm_of(id, [&, &new_id = entry->second](const Comm& comm) {
+        const PeerId lowest =
+            std::min(std::ranges::min(comm.group().members()), std::ranges::min(comm.peer_group().members()));
+        new_id += scatter * static_cast<std::uint64_t>(lowest);
+      });
+    }
+    id = entry->second;
+  };
+  for (bootstrap::Wait& wait : portrait.waits) {
+    for (Need& need : wait.needs) rename(need.scope);
+  }
+  for (Need& receive : portrait.receives) rename(receive.scope);
+  for (bootstrap::Unmatched& message : portrait.unmatched) rename(message.scope);
+  for (Scope& scope : portrait.scopes) rename(scope.id);
+  for (bootstrap::Tally& tally : portrait.tallies) rename(tally.scope);
+  for (bootstrap::HeldLock& lock : portrait.locks) rename(lock.scope);
+}
+
 }  // namespace
 
 void retell(Portrait& portrait, bootstrap::Depth depth) {
@@ -136,6 +161,7 @@ void retell(Portrait& portrait, bootstrap::Depth depth) {
   add_scopes(portrait);
   add_tallies(portrait);
   add_locks(portrait);
+  tell_scopes_apart(portrait);
 }
 
 void note_open(Window& window) { open_windows()[window.comm().context()] = &window; }

@@ -45,6 +45,11 @@ class Swap final : public Activity, fabric::Send, fabric::Receive {
     return problem;
   }
 
+  void explain(fabric::Explanation& to) const override {
+    to.needs(static_cast<const Receive&>(*this));
+    to.needs(static_cast<const Send&>(*this));
+  }
+
   // As for a request whose send was over at once, only the receive can be cancelled.
   void cancel(fabric::Entry& /*entry*/) override { engine().cancel(static_cast<Receive&>(*this)); }
 

@@ -160,14 +160,17 @@ std::optional<Problem> conclude(Comm& comm, const Ballot& decision, int& flag) {
 class Agreeing final : public Activity {
  public:
   void begin(Comm& comm, int& flag) {
+    context_ = comm.context_of(Channel::faults);
     all_series()[comm.context()].start(comm, flag, [this, &flag, kept = Ref(comm)](const Ballot& decision) {
       problem_ = conclude(*kept, decision, flag);
       finish(problem_ ? Ending::failure : Ending::success);
     });
   }
   [[nodiscard]] Problem problem() const override { return problem_.value_or(Problem{}); }
+  void explain(fabric::Explanation& to) const override { to.needs_meeting({context_}); }
 
  private:
+  std::uint64_t context_ = 0;
   std::optional<Problem> problem_;
 };
 

@@ -42,7 +42,7 @@ TEST(Deadlocks, OfMessagesAreExplained) {
       {"-n 3",
        "receiving_first",
        {"all 3 ranks are waiting", "circle: 0 -> 1 -> 2 -> 0. Each of them receives before it sends",
-        " 2 MPI_Recv at stuck.cpp:[0-9]+ in [^,]*receive, for [0-9.]+ s .process [0-9]+ on [^ ]+ waits for a "
+        " 2 MPI_Recv at [^,]*, for [0-9.]+ s .process [0-9]+ on [^ ]+ waits for a "
         "message "
         "from rank 0 with tag 7 on MPI_COMM_WORLD"}},
       {"-n 2",
@@ -82,8 +82,14 @@ TEST(Deadlocks, OfMessagesAreExplained) {
        "requests",
        {"MPI_Waitall .* with tag 0 on MPI_COMM_WORLD and for a message from rank 1 with tag 1",
         "MPI_Waitany .* with tag 0 on MPI_COMM_WORLD or for a message from rank 0 with tag 1"}},
+      {"-n 2", "swapping_with_wrong_tags", {"MPI_Wait .* with tag 2 .* to receive 1 MiB with tag 1"}},
       {"-n 3 --survive", "after_a_death", {"every rank that is left", "circle: 0 -> 1 -> 0", " 2 dead"}},
   });
+}
+
+// Alone, since the look-up is given only a short time.
+TEST(Deadlocks, AreTracedToTheirSourceLines) {
+  expect_explained({{"-n 2", "receiving_first", {" 1 MPI_Recv at stuck.cpp:[0-9]+ in [^,]*receive, for"}}});
 }
 
 TEST(Deadlocks, OfCollectivesAndWindowsAreExplained) {
@@ -105,6 +111,10 @@ TEST(Deadlocks, OfCollectivesAndWindowsAreExplained) {
        "crossed_communicators",
        {"Ranks 1,3 have not reached MPI_Allreduce on communicator 'rows'",
         "Ranks 0,2 have not reached MPI_Allreduce on communicator #1", "in different orders"}},
+      {"-n 4",
+       "missed_barrier_in_a_row",
+       {"Rank 1 has not reached MPI_Barrier on communicator #[12], where rank 0 waits",
+        "Rank 3 has not reached MPI_Barrier on communicator #[12], where rank 2 waits"}},
       {"-n 3 --survive",
        "unstarted_collective",
        {"Rank 1 has not reached a nonblocking collective on MPI_COMM_WORLD, where ranks 0,2 wait: it is "
@@ -155,7 +165,9 @@ TEST_F(SlowJobs, AreNeverReported) {
     jobs.emplace_back(job({"-n 2 --on-deadlock=abort", stuck, scene}));
 
   // Here both ranks wait, and the launcher hears them say so, but a message is held up in the network.
-  Process delayed(across({"-ppn 1 --on-deadlock=abort", stuck, "ping_pong", "/run/go"}));
+  Command held_up = across({"-ppn 1 --on-deadlock=abort", stuck, "ping_pong", "/run/go"});
+  held_up.environment.emplace_back("WEFT_HOST_TIMEOUT=120");
+  Process delayed(held_up);
   ASSERT_TRUE(delayed.wait_for_output("ready", 2)) << delayed.finish();
   hosts->shell(1,
                "nft 'add table inet wall; add chain inet wall in { type filter hook input priority 0; }; "

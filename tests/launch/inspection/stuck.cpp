@@ -87,6 +87,14 @@ Scenes two_sided_deadlocks() {
          MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
          MPI_Sendrecv_replace(&word, 1, MPI_INT, MPI_PROC_NULL, 0, rank, 1, reversed, MPI_STATUS_IGNORE);
        }},
+      {"swapping_with_wrong_tags",
+       [] {
+         std::vector<char> data(1 << 20);
+         MPI_Request request = MPI_REQUEST_NULL;
+         MPI_Isendrecv_replace(data.data(), 1 << 20, MPI_CHAR, next(), 1, next(), 2, MPI_COMM_WORLD,
+                               &request);
+         MPI_Wait(&request, MPI_STATUS_IGNORE);
+       }},
       {"any_source", [] { receive(MPI_ANY_SOURCE, MPI_ANY_TAG); }},
       {"requests",
        [] {
@@ -116,6 +124,12 @@ Scenes collective_deadlocks() {
        [] {
          for (int round = 0; round < (rank == 2 ? 20 : 21); ++round) MPI_Barrier(MPI_COMM_WORLD);
          if (rank == 2) receive(0, 9);
+       }},
+      {"missed_barrier_in_a_row",
+       [] {
+         MPI_Comm row = MPI_COMM_NULL;
+         MPI_Comm_split(MPI_COMM_WORLD, rank / 2, 0, &row);
+         if (rank % 2 == 0) MPI_Barrier(row);
        }},
       {"rival_collectives",
        [] {
@@ -208,7 +222,7 @@ Scenes slow_but_correct() {
          });
          receive(MPI_ANY_SOURCE, 0);
          sender.join();
-         ::sleep(3);
+         ::sleep(6);  // The watch looks again every two seconds.
        }},
       {"holding_up",
        [] {

@@ -64,6 +64,27 @@ TEST(DeadlockWatch, StartsOverAtAnySignOfLifeAndThenAsksOnlyThatRank) {
   }
 }
 
+TEST(DeadlockWatch, RemembersAThreadThatHasEndedMeanwhile) {
+  DeadlockWatch watch;
+  Portraits ranks = ring_of(3);
+  ranks[1].other_threads = 1;
+  for (int step = 0; step < 3; ++step) std::ignore = take_step(watch, ranks);
+  EXPECT_EQ(take_step(watch, ring_of(3)), DeadlockWatch::News::deadlock);
+  EXPECT_EQ(watch.verdict(), Deadlock::probable);
+}
+
+TEST(DeadlockWatch, DoesNotTakeADeathForARecovery) {
+  DeadlockWatch watch;
+  Portraits ranks = ring_of(3);
+  ranks[1].other_threads = 1;
+  ranks[2].mark = 5;
+  for (int step = 0; step < 4; ++step) std::ignore = take_step(watch, ranks);
+  ASSERT_EQ(watch.verdict(), Deadlock::probable);
+  ranks[2] = {.rank = 2, .state = Portrait::State::dead};
+  EXPECT_EQ(take_step(watch, ranks), DeadlockWatch::News::none);
+  EXPECT_EQ(watch.verdict(), Deadlock::none);
+}
+
 TEST(DeadlockReport, OfAnyJobIsAboutAScreenful) {
   const Picture picture{.job = 1, .size = 4096, .deadlock = Deadlock::certain, .ranks = ring_of(4096)};
   testing::internal::CaptureStderr();
