@@ -53,5 +53,6 @@ int main(int argc, char** argv) {
   std::printf("%s: %s\n", code == MPI_ERR_PROC_ABORTED ? "aborted" : "other", text.data());
   // The test can see this, and it is no second death for the other waiters to notice.
   ::raise(SIGSTOP);
+  ::sleep(30);  // A launcher that is continued continues its ranks, perhaps before it can reap the holder.
   return 1;
 }
