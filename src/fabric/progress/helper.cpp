@@ -79,6 +79,7 @@ void Helper::run() {
     }
   }
   const Entry last_visit(gate_, Entry::Role::guest, &bell_);  // So that the gate forgets our bell.
+  waiter_.ring_nobody();                                      // Another thread may still be in a wait.
 }
 
 // Returns when the application is back.

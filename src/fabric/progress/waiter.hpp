@@ -40,6 +40,8 @@ class Waiter : Pinned {
   }
   /// Has `bell` rung when the present leader's wait is over. Returns false if there is none.
   bool ring_after_wait(const Bell& bell) noexcept;
+  /// Takes that back, before the bell goes.
+  void ring_nobody() noexcept { ring_after_wait_ = nullptr; }
 
   void label_with(const std::atomic<std::uint32_t>& word) noexcept { label_ = &word; }
   [[nodiscard]] const LongWaits& long_waits() const noexcept { return long_waits_; }
