@@ -18,7 +18,7 @@ using fabric::proxy::ClientStatus;
 using Json = nlohmann::ordered_json;
 
 Result<std::string> socket_path(const std::string& given) {
-  const std::string path = given.empty() ? std::string(look_up(environ, "WEFT_PROXY")) : given;
+  std::string path = given.empty() ? std::string(look_up(environ, "WEFT_PROXY")) : given;
   if (path.empty()) return fail(Errc::invalid, "name the proxy's socket, with --socket PATH or WEFT_PROXY");
   return path;
 }

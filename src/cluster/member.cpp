@@ -1,5 +1,7 @@
 #include "cluster/member.hpp"
 
+#include <algorithm>
+
 #include "cluster/curfew.hpp"
 #include "cluster/follower.hpp"
 

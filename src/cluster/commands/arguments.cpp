@@ -103,7 +103,7 @@ AdminArguments parse_admin(int argc, char** argv) {
 
   parse(admin, argc, argv);
   if (admin.get_subcommands().empty()) reject(admin, "name a command, such as list-nodes");
-  if (!(given.timeout > 0 && given.timeout <= 86'400))
+  if (const bool is_in_range = given.timeout > 0 && given.timeout <= 86'400; !is_in_range)
     reject(admin, "--timeout takes more than 0 seconds, and up to 86400");
   given.command = admin.get_subcommands().front()->get_name();
   return given;

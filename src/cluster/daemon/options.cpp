@@ -31,7 +31,7 @@ std::string read(const toml::node& value, NodeId& into) {
 
 std::string read(const toml::node& value, Duration& into, double least) {
   const double seconds = value.value_or(-1.0);
-  if (!(seconds >= least && seconds <= most_seconds))
+  if (const bool is_in_range = seconds >= least && seconds <= most_seconds; !is_in_range)
     return fmt::format("a number of seconds from {} to {}", least, most_seconds);
   into = std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
   return "";
