@@ -38,6 +38,7 @@ int main(int argc, char** argv) try {
   }
 
   std::vector<rpc::Task<bool>> checks;
+  checks.reserve(count);
   for (blocks::Id id = 0; id < count; ++id) checks.push_back(is_intact(client, server, id));
   unsigned intact = 0;
   for (const rpc::Task<bool>& check : checks) intact += check.wait() ? 1 : 0;

@@ -42,8 +42,8 @@ struct Returning<void> {
 template <class T = void>
 class Task {
  public:
-  struct promise_type
-      : detail::Returning<T> {  // NOLINT(readability-identifier-naming): the language names it.
+  // NOLINTNEXTLINE(readability-identifier-naming): the language names it.
+  struct promise_type : detail::Returning<T> {
     struct Ending : std::suspend_always {
       // The frame goes first, so that whoever waits finds the parameters destroyed.
       void await_suspend(std::coroutine_handle<promise_type> self) const noexcept {
