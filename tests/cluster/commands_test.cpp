@@ -158,6 +158,7 @@ TEST_F(Commands, TakeANodeThroughItsLife) {
 }
 
 TEST_F(Commands, KeepControlCharactersAsText) {
+  // NOLINTNEXTLINE(misc-misleading-bidirectional): that character is among those tested.
   const std::string nasty = "a\n\x1b[2J\"\\\xc2\x9b\xff\xe2\x80\xaeé";
   Process agent(daemon.client("agent", {"--id", "5", "--type", "META", "--hostname", nasty}));
   ASSERT_TRUE(agent.wait_for_output("joined"));

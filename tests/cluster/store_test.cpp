@@ -26,6 +26,7 @@ TEST(Store, KeepsWhatWasAcknowledgedThroughKillsAtAnyMoment) {
     std::atomic<bool> is_alive = true;
     std::atomic<int> writing = 0;
     std::vector<std::jthread> writers;
+    writers.reserve(acknowledged.size());
     for (std::size_t writer = 0; writer < acknowledged.size(); ++writer) {
       writers.emplace_back([&, writer] {
         Follower follower =
