@@ -29,7 +29,7 @@ def _verdict(usual: Comparison) -> list[str]:
     leads = (
         "-" if each is None else f"{each:.2f}x" for each in (lead, usual.results.lowest_other_lead(usual.row))
     )
-    standing = "" if lead is None else "behind" if lead < 1 else "ahead" if lead < target else "met"
+    standing = "" if lead is None else "met" if lead >= target else "behind" if lead < 1 else "ahead"
     cores = str(usual.state or "-")
     return [best[1] if best else "-", cores, *leads, f"{target:g}x", standing]
 
