@@ -35,9 +35,9 @@ std::string describe_collective(const WaitGraph& graph, const Edge& edge) {
 }
 
 std::string describe_lock(const WaitGraph& graph, const Edge& edge) {
-  std::string lock = fmt::format(
-      "{} lock on {} in {}", edge.need->kind == Need::Kind::shared_lock ? "a shared" : "an exclusive",
-      peer_of(*edge.need), graph.name_of_scope(edge.need->scope));
+  std::string lock = fmt::format("{} lock on {} in {}",
+                                 edge.need->kind == Need::Kind::shared_lock ? "a shared" : "an exclusive",
+                                 peer_of(*edge.need), graph.name_of_scope(edge.need->scope));
   if (edge.awaited.empty()) return lock;
   return fmt::format("{}, which {} {} locked", lock, edge.awaited.text(),
                      inflect(edge.awaited, "has", "have"));
