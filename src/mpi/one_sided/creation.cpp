@@ -99,8 +99,7 @@ SharedPart shared_part(Window& window, int rank) {
   const one_sided::Target* target = window.target(rank, "rank");
   if (target == nullptr) {
     const std::span all = window.targets();
-    const auto first =
-        std::ranges::find_if(all, [](const auto& each) { return each.is_direct && each.region.size != 0; });
+    const auto first = std::ranges::find_if(all, [](const auto& each) { return each.region.size != 0; });
     target = first != all.end() ? &*first : &all.front();
   }
   const Aint size = target->is_direct ? static_cast<Aint>(target->region.size) : 0;

@@ -285,6 +285,15 @@ TEST_F(Windows, ShareMemoryInOnePieceUnlessToldOtherwise) {
   }
 }
 
+TEST_F(Windows, GiveForNoRankTheFirstPartEvenIfItIsOutOfReach) {
+  std::array<char, 8> memory{};
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_create(memory.data(), memory.size(), 1, MPI_INFO_NULL, world, &window);
+  EXPECT_EQ(Part(window, MPI_PROC_NULL).size, Part(window, 0).size);
+  EXPECT_EQ(Part(window, MPI_PROC_NULL).base, Part(window, 0).base);
+  MPI_Win_free(&window);
+}
+
 TEST_F(Windows, AndOtherObjectsHaveANameForTheirNullHandle) {
   std::array<char, MPI_MAX_OBJECT_NAME> name{};
   int length = 0;
