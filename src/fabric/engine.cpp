@@ -141,8 +141,19 @@ bool Engine::withdraw(RegionKey key) {
   if (region == nullptr) return false;
   if (region->native_key != 0) native_link()->deregister_memory(region->native_key);
   region->refuse_watches();
+  const Bytes memory = region->memory();
   exchange_.regions.remove(*region);
+  let_go_of(memory);
   return true;
+}
+
+void Engine::let_go_of(Bytes memory) {
+  std::erase_if(exchange_.peers_in_regions, [&](PeerId id) {
+    Peer& peer = *peers_.find(id);
+    if (peer.responder().has_bodies() && !peer.responder().let_go_of(memory))
+      peer.end({Errc::no_memory, "there is no memory left for what it is reading"});
+    return !peer.responder().has_bodies();
+  });
 }
 
 bool Engine::attach(RegionKey key, MutableBytes range) {
@@ -152,7 +163,9 @@ bool Engine::attach(RegionKey key, MutableBytes range) {
 
 bool Engine::detach(RegionKey key, const void* start) {
   Region* region = exchange_.regions.find(key);
-  return region != nullptr && region->detach(start);
+  if (region == nullptr || !region->detach(start)) return false;
+  let_go_of({});
+  return true;
 }
 
 link::Link* Engine::native_link() const noexcept {

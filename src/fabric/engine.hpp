@@ -219,6 +219,7 @@ class Engine : Pinned {
 
   void make_links(const EngineOptions& options);
   [[nodiscard]] link::Link* native_link() const noexcept;
+  void let_go_of(Bytes memory);
   void match_or_queue(Receive& receive);
   void fail_posted_receives();
 

@@ -16,7 +16,8 @@ void encode(const Capabilities& capabilities, WireWriter& out) {
       .put<std::uint8_t>(capabilities.shares_memory ? 1 : 0)
       .put<std::uint8_t>(capabilities.native_put ? 1 : 0)
       .put<std::uint8_t>(capabilities.native_get ? 1 : 0)
-      .put<std::uint8_t>(capabilities.native_atomics ? 1 : 0);
+      .put<std::uint8_t>(capabilities.native_atomics ? 1 : 0)
+      .put<std::uint8_t>(capabilities.loose_bodies ? 1 : 0);
   out.put_sized(record.bytes());
 }
 
@@ -32,6 +33,7 @@ Result<Capabilities> decode_capabilities(WireReader& in) {
   result.native_put = record.get_or<std::uint8_t>(0) != 0;
   result.native_get = record.get_or<std::uint8_t>(0) != 0;
   result.native_atomics = record.get_or<std::uint8_t>(0) != 0;
+  result.loose_bodies = record.get_or<std::uint8_t>(0) != 0;
 
   if (!in.ok() || !record.ok()) return fail(Errc::bad_frame, "the capability record is cut short");
   if (result.max_frame < smallest_max_frame) {
@@ -51,6 +53,7 @@ Capabilities negotiate(const Capabilities& one, const Capabilities& other) noexc
       .native_put = one.native_put && other.native_put,
       .native_get = one.native_get && other.native_get,
       .native_atomics = one.native_atomics && other.native_atomics,
+      .loose_bodies = one.loose_bodies && other.loose_bodies,
   };
 }
 

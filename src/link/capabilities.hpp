@@ -28,6 +28,9 @@ struct Capabilities {
   bool native_put = false;
   bool native_get = false;
   bool native_atomics = false;
+  /// Connection::skip_body() and copy_bodies() work, so a body may lie in memory that its owner can take
+  /// back.
+  bool loose_bodies = false;
 
   friend bool operator==(const Capabilities&, const Capabilities&) = default;
 };

@@ -54,6 +54,7 @@ class Receiver {
   virtual void on_frame(Bytes frame) = 0;
 
   /// A frame with a body of `size` bytes. Returns where the body goes, or null after dropping the connection.
+  /// With loose bodies, null alone skips the body.
   virtual std::byte* on_body(Bytes frame, std::size_t size) = 0;
   /// That body is in place. Nothing else is delivered in between.
   virtual void on_body_landed() = 0;
@@ -96,6 +97,10 @@ class Connection : Pinned {
   [[nodiscard]] virtual std::size_t bodies_held() const noexcept { return holds_body() ? 1 : 0; }
   /// All bodies but so many of the latest are sure to be free.
   [[nodiscard]] virtual std::size_t most_bodies_held() const noexcept { return holds_body() ? SIZE_MAX : 0; }
+  /// The rest of the body that is coming goes nowhere. Receiver::on_body_landed() still follows.
+  virtual void skip_body() noexcept {}
+  /// The bodies that it holds in `memory` go from copies of its own. False if there is no room for those.
+  [[nodiscard]] virtual bool copy_bodies(Bytes /*memory*/) noexcept { return !holds_body(); }
 
   /// Copies from or to the peer's own memory, at once. The address is never trusted: if it is bad, or the
   /// system forbids the copy, the answer is false, part may have been copied, and the connection lives on.

@@ -97,6 +97,25 @@ TEST_P(EveryLink, BodiesKeepTheirPlaceAmongFramesOrAreRefused) {
   }
 }
 
+TEST_P(EveryLink, LooseBodiesCanBeSkippedAndTakenBack) {
+  if (!can.loose_bodies) {
+    EXPECT_FALSE(GetParam().starts_with("tcp") || GetParam() == "sim");
+    return;
+  }
+  const std::size_t size = std::min<std::size_t>(can.max_body, 12 * mib);
+  for (const bool is_skipped : {true, false}) {
+    far.skips_bodies = is_skipped;
+    Blob body = payload(2, size);
+    rig.until([&] { return near.connection->send_body(payload(1, 24), body); });
+    ASSERT_TRUE(near.connection->copy_bodies(body));
+    std::ranges::fill(body, std::byte{});
+    rig.send(near, payload(3, 30));
+    rig.until([&] { return far.heard.size() >= 3; });
+    EXPECT_TRUE(is_payload(far.heard[1], 2, is_skipped ? 0 : size) && is_payload(far.heard[2], 3, 30));
+    far.heard.clear();
+  }
+}
+
 TEST_P(EveryLink, DirectCopiesGoBothWaysOrAreRefused) {
   Blob theirs = payload(1, 100'001);
   Blob ours(theirs.size());

@@ -43,7 +43,7 @@ void Side::on_frame(Bytes frame) {
 
 std::byte* Side::on_body(Bytes frame, std::size_t size) {
   on_frame(frame);
-  return landing.emplace(size).data();
+  return landing.emplace(skips_bodies ? 0 : size).data();
 }
 
 void Side::on_body_landed() { heard.push_back(std::exchange(landing, std::nullopt).value()); }
@@ -109,7 +109,8 @@ Station& Rig::add(const Key& key, std::uint32_t credit) {
                                 .shares_memory = true,
                                 .native_put = true,
                                 .native_get = true,
-                                .native_atomics = true};
+                                .native_atomics = true,
+                                .loose_bodies = true};
   station.link = kind_ == "self"   ? make_self_link(context)
                  : kind_ == "shm"  ? make_shm_link(context).value()
                  : kind_ == "tcp4" ? tcp_link_at("127.0.0.1", context, host_timeout_)

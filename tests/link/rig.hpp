@@ -33,6 +33,7 @@ struct Side final : Receiver {
   std::optional<Error> end;
   std::function<void()> after_frame;
   std::optional<Blob> landing;
+  bool skips_bodies = false;
 };
 
 /// A link and its owner.

@@ -52,6 +52,7 @@ struct Wire {
     Bytes body;  ///< Read only when it lands, so a sender that lets go too early is found out.
     Fd memory;
     std::uint64_t name = 0;
+    Blob copy;  ///< Of the body, once its sender has taken that back.
   };
 
   std::deque<Item> items;

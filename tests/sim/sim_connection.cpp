@@ -64,6 +64,16 @@ bool SimConnection::send_body(Bytes frame, Bytes body) noexcept {
 
 bool SimConnection::holds_body() const noexcept { return std::ranges::any_of(route_.out->items, has_body); }
 
+bool SimConnection::copy_bodies(Bytes memory) noexcept {
+  require(capabilities().loose_bodies, "copy bodies only if the capabilities offer it");
+  for (Wire::Item& item : route_.out->items) {
+    if (has_body(item) && item.body.data() >= memory.data() &&
+        item.body.data() < memory.data() + memory.size())
+      item.body = item.copy = Blob(item.body.begin(), item.body.end());
+  }
+  return true;
+}
+
 std::size_t SimConnection::allow_copy(std::uint64_t address, std::size_t size,
                                       std::size_t& allowance) const noexcept {
   require(!has_ended(), "copy only while the connection lasts");
@@ -148,10 +158,11 @@ bool SimConnection::deliver() {
 // A body takes two turns, so that things can happen while it is under way.
 void SimConnection::deliver_first() {
   std::deque<Wire::Item>& items = route_.in->items;
-  if (has_body(items.front()) && landing_ == nullptr) {
+  if (has_body(items.front()) && !landing_) {
     items.front().due = network_.after_a_delay();
     landing_ = receiver_->on_body(items.front().frame, items.front().body.size());
-    require(landing_ != nullptr || has_ended(), "drop the connection to refuse a body");
+    require(*landing_ != nullptr || has_ended() || capabilities().loose_bodies,
+            "drop the connection to refuse a body");
     return;
   }
   Wire::Item item = std::move(items.front());
@@ -159,7 +170,8 @@ void SimConnection::deliver_first() {
   if (item.memory) {
     receiver_->on_memory(item.name, std::move(item.memory));
   } else if (has_body(item)) {
-    std::ranges::copy(item.body, std::exchange(landing_, nullptr));
+    if (std::byte* place = std::exchange(landing_, std::nullopt).value_or(nullptr))
+      std::ranges::copy(item.body, place);
     network_.traffic.in_bodies += item.body.size();
     receiver_->on_body_landed();
   } else {

@@ -27,6 +27,8 @@ class SimConnection final : public link::Connection {
   void flush() noexcept override;
   bool send_body(Bytes frame, Bytes body) noexcept override;
   [[nodiscard]] bool holds_body() const noexcept override;
+  void skip_body() noexcept override { landing_ = nullptr; }
+  bool copy_bodies(Bytes memory) noexcept override;
   bool copy_from(std::uint64_t address, MutableBytes to) noexcept override;
   bool copy_to(std::uint64_t address, Bytes from) noexcept override;
   bool start_native(const link::NativeAccess& access) noexcept override;
@@ -55,7 +57,7 @@ class SimConnection final : public link::Connection {
   NativeQueue natives_;
   link::Receiver* receiver_ = nullptr;
   Blob reserved_;
-  std::byte* landing_ = nullptr;  // Where the body of the first item goes, once the receiver has said.
+  std::optional<std::byte*> landing_;  // Where the body of the first item goes, once the receiver has said.
 };
 
 }  // namespace weft::sim

@@ -46,6 +46,7 @@ struct Exchange : Pinned {
   Referee* referee = nullptr;
   Pool<Arrival> arrival_pool;
   Regions regions;
+  std::vector<PeerId> peers_in_regions;  ///< Their links may be reading or writing one in place.
   const Clock* clock = nullptr;
   Counters counters;
 };

@@ -91,6 +91,19 @@ Errc Outbox::outcome_of_cancelling(const Send& send) const noexcept {
   return exchange_.revocations.has(send.envelope.context) ? Errc::revoked : Errc::cancelled;
 }
 
+bool Outbox::lend(Bytes frame, Bytes body, const Operation* owner) {
+  forget_returned_bodies();
+  body_owners_.push_back(owner);
+  if (connection_->send_body(frame, body)) return true;
+  body_owners_.pop_back();
+  return false;
+}
+
+bool Outbox::holds_body_of(const Operation& owner) noexcept {
+  if (!body_owners_.empty()) forget_returned_bodies();
+  return std::ranges::count(body_owners_, &owner) != 0;
+}
+
 void Outbox::forget_returned_bodies() noexcept {
   const std::size_t held = std::min(connection_->bodies_held(), body_owners_.size());
   body_owners_.erase(body_owners_.begin(), body_owners_.end() - static_cast<std::ptrdiff_t>(held));
@@ -188,8 +201,7 @@ bool Outbox::advance(Stream& stream) {
     const std::size_t offset = goes_backwards ? stream.end - size : stream.offset;
     const DataHeader header{.kind = FrameKind::data, .receive = stream.receive, .offset = offset};
     if (stream.as_bodies) {
-      if (!connection_->send_body(bytes_of(header), {data.base + offset, size})) return false;
-      body_owners_.push_back(stream.send);
+      if (!lend(bytes_of(header), {data.base + offset, size}, stream.send)) return false;
       ++frames_sent_;
     } else {
       std::byte* frame = connection_->reserve(header_size + size);
@@ -231,9 +243,7 @@ bool Outbox::on_pull(const ControlFrame& frame) {
 
 bool Outbox::on_taken(const ControlFrame& frame) {
   Send* send = offered_.find(frame.send);
-  // The peer cannot have what we still hold, and its word must not free a buffer that is in use.
-  if (!body_owners_.empty()) forget_returned_bodies();
-  if (send == nullptr || send->open_streams != 0 || std::ranges::count(body_owners_, send) != 0) return false;
+  if (send == nullptr || send->open_streams != 0 || holds_body_of(*send)) return false;
   finish(*send, Errc::ok);
   return true;
 }

@@ -43,6 +43,10 @@ class Outbox final : public Pump {
   void cancel(Send& send);
   void cancel_all_in(std::uint64_t context);
   void send_control(const ControlFrame& frame);
+  /// Connection::send_body(), for all that goes to this peer. `owner` may be null.
+  [[nodiscard]] bool lend(Bytes frame, Bytes body, const Operation* owner);
+  /// The peer cannot have what the link still holds, so its word must not free that buffer.
+  [[nodiscard]] bool holds_body_of(const Operation& owner) noexcept;
   /// The peer answers when it has acted on all that was sent before. Only one is out at a time.
   void ping();
   [[nodiscard]] bool awaits_pong() const noexcept { return awaits_pong_; }
@@ -95,7 +99,7 @@ class Outbox final : public Pump {
   bool awaits_pong_ = false;
   bool heard_goodbye_ = false;
   std::uint64_t pings_and_pongs_ = 0;
-  std::vector<const Send*> body_owners_;  // Of the bodies that the link may still hold, oldest first.
+  std::vector<const Operation*> body_owners_;  // Of the bodies that the link may still hold, oldest first.
 };
 
 }  // namespace weft::fabric

@@ -31,6 +31,7 @@ void Peer::leave_no_trace() noexcept {
     return pump == &outbox_ || pump == &initiator_ || pump == &responder_;
   });
   exchange_.regions.drop_watches_of(responder_);
+  std::erase(exchange_.peers_in_regions, id_);
   for (Arrival *arrival = exchange_.arrivals.front(), *next = nullptr; arrival != nullptr; arrival = next) {
     next = ArrivalQueue::after(*arrival);
     if (arrival->peer != id_) continue;
@@ -43,7 +44,7 @@ void Peer::wind_down() {
   if (state_ == State::connecting && outbox_.is_drained() && initiator_.is_idle())
     end({Errc::peer_closed, "we have closed"});
   if (state_ != State::open || !outbox_.wind_down() || !inbox_.is_idle() || connection_->holds_body()) return;
-  if (!initiator_.is_idle() || !responder_.is_drained()) return;
+  if (!initiator_.is_idle() || !responder_.is_drained() || responder_.has_bodies()) return;
 
   const ControlFrame goodbye{.kind = FrameKind::goodbye};
   std::byte* room = connection_->reserve(sizeof goodbye);
@@ -150,13 +151,23 @@ Errc Peer::dispatch_control(const ControlFrame& frame) {
 }
 
 std::byte* Peer::on_body(Bytes frame, std::size_t size) {
-  const bool is_data = frame.size() == header_size && static_cast<FrameKind>(frame[0]) == FrameKind::data;
-  std::byte* place = is_data ? inbox_.on_body(load<DataHeader>(frame.data()), size) : nullptr;
+  landing_ = frame.size() == header_size ? static_cast<FrameKind>(frame[0]) : FrameKind{};
+  if (landing_ == FrameKind::request && connection_->capabilities().loose_bodies) {
+    if (const auto place = responder_.on_body(load<RequestHeader>(frame.data()), size)) return *place;
+  }
+  std::byte* place = landing_ == FrameKind::data ? inbox_.on_body(load<DataHeader>(frame.data()), size)
+                     : landing_ == FrameKind::reply
+                         ? initiator_.on_body(load<ReplyHeader>(frame.data()), size)
+                         : nullptr;
   if (place == nullptr) reject(Errc::bad_frame, frame);
   return place;
 }
 
-void Peer::on_body_landed() { inbox_.on_body_landed(); }
+void Peer::on_body_landed() {
+  if (landing_ == FrameKind::data) return inbox_.on_body_landed();
+  if (landing_ == FrameKind::request) return responder_.on_body_landed();
+  if (!initiator_.on_body_landed()) reject(Errc::bad_frame, bytes_of(landing_));
+}
 
 void Peer::on_memory(std::uint64_t name, Fd memory) { shared_with_us_[name] = std::move(memory); }
 

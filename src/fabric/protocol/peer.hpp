@@ -17,8 +17,8 @@ class Peer final : public link::Receiver, Pinned {
   Peer(Exchange& exchange, PeerId id)
       : outbox_(exchange),
         inbox_(exchange, outbox_, id),
-        initiator_(exchange),
-        responder_(exchange, outbox_, inbox_),
+        initiator_(exchange, outbox_),
+        responder_(exchange, outbox_, inbox_, id),
         exchange_(exchange),
         id_(id) {}
 
@@ -34,6 +34,7 @@ class Peer final : public link::Receiver, Pinned {
   [[nodiscard]] Outbox& outbox() noexcept { return outbox_; }
   [[nodiscard]] Inbox& inbox() noexcept { return inbox_; }
   [[nodiscard]] Initiator& initiator() noexcept { return initiator_; }
+  [[nodiscard]] Responder& responder() noexcept { return responder_; }
   [[nodiscard]] State state() const noexcept { return state_; }
   /// The code is `ok` while operations can still succeed.
   [[nodiscard]] const Error& failure() const noexcept { return failure_; }
@@ -69,6 +70,7 @@ class Peer final : public link::Receiver, Pinned {
   Initiator initiator_;
   Responder responder_;
   State state_ = State::connecting;
+  FrameKind landing_{};  // Of the frame whose body is coming.
   Exchange& exchange_;
   PeerId id_;
   link::Connection* connection_ = nullptr;

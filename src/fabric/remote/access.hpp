@@ -85,6 +85,7 @@ struct Access : Operation {
   Stage stage;
   Errc verdict;
   bool wants_reply;
+  bool uses_bodies;
   std::uint32_t replies_due;
   std::uint64_t sent;
   std::uint64_t answered;

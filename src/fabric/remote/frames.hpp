@@ -14,6 +14,8 @@
 //
 // An access of several frames starts with a `check` of all that it will touch. Once a frame is refused, so is
 // the rest of its access. If that wants no reply, the owner says `refused` before its next reply.
+//
+// On a link with loose bodies, long contiguous data goes as the bodies of `put` and `reply` frames.
 namespace weft::fabric {
 
 /// An initiator keeps within these, so an owner never holds more for it.
@@ -25,10 +27,11 @@ enum class Request : std::uint8_t { check, put, get, update, compare_swap, notic
 
 struct RequestHeader {
   enum Flag : std::uint8_t {
-    is_last = 1,      ///< Of its access.
-    wants_reply = 2,  ///< A `get` and a `flush` always do.
-    fetches = 4,      ///< The reply holds what was there. On a `check`, those to the rest will.
-    has_shape = 8,    ///< A Shape follows. Otherwise the target is `size` bytes.
+    is_last = 1,        ///< Of its access.
+    wants_reply = 2,    ///< A `get` and a `flush` always do.
+    fetches = 4,        ///< The reply holds what was there. On a `check`, those to the rest will.
+    has_shape = 8,      ///< A Shape follows. Otherwise the target is `size` bytes.
+    wants_bodies = 16,  ///< For a `get`.
   };
 
   void write(std::byte* frame) const noexcept {

@@ -24,6 +24,11 @@ unsigned last_flags(const Access& access) noexcept {
   return RequestHeader::is_last | (access.wants_reply ? RequestHeader::wants_reply : 0);
 }
 
+// How much data the owner has been asked for.
+std::uint64_t asked_by(const Access& access) noexcept {
+  return !access.returns_data() ? 0 : access.kind == Kind::get ? access.target.size() : access.sent;
+}
+
 // The next frame's part of the target: whole blocks if several fit in `room`, or else part of one.
 Span next_piece(const Access& access, std::size_t room) noexcept {
   const Span& whole = access.target;
@@ -70,6 +75,7 @@ void Initiator::post(Access& access) {
   access.stage = Stage::queued;
   access.verdict = Errc::ok;
   access.replies_due = 0;
+  access.uses_bodies = false;
   access.sent = access.answered = 0;
   pending_.push_back(access);
   if (unsent_ != nullptr) return;
@@ -106,7 +112,8 @@ void Initiator::send_queued() {
 // Returns whether the access, which is the first unsent one, is wholly on its way.
 bool Initiator::advance(Access& access) {
   if (access.stage == Stage::queued && !begin(access)) return false;
-  if (access.stage == Stage::pouring && !pour(access)) return false;
+  if (access.stage == Stage::pouring && ((access.uses_bodies && !lend(access)) || !pour(access)))
+    return false;
   if (access.stage != Stage::poured || !access.notice) return true;
   return put_frame(access, header_of(access, Request::notice, last_flags(access)), {*access.notice, 0}, 0);
 }
@@ -131,9 +138,12 @@ bool Initiator::begin(Access& access) {
   constexpr unsigned asks = RequestHeader::is_last | RequestHeader::wants_reply;
   if (access.kind == Kind::flush) return put_frame(access, header_of(access, Request::flush, asks), {}, 0);
   if (access.kind == Kind::watch) return put_watch(access);
+  access.uses_bodies = suits_bodies(access);
+  access.wants_reply |= access.uses_bodies;  // The link holds the source until then.
   if (access.kind == Kind::get) {
-    return put_frame(access, header_of(access, Request::get, asks | RequestHeader::has_shape), access.target,
-                     0);
+    const unsigned flags =
+        asks | RequestHeader::has_shape | (access.uses_bodies ? RequestHeader::wants_bodies : 0);
+    return put_frame(access, header_of(access, Request::get, flags), access.target, 0);
   }
   if (next_piece(access, piece_size(access.target.size())).size() != access.target.size()) {
     RequestHeader check =
@@ -143,6 +153,29 @@ bool Initiator::begin(Access& access) {
     if (!put_frame(access, check, access.target, 0)) return false;
   }
   access.stage = Stage::pouring;
+  return true;
+}
+
+bool Initiator::suits_bodies(const Access& access) const noexcept {
+  const link::Capabilities& can = connection_->capabilities();
+  if (!can.loose_bodies || can.max_body == 0 || access.target.count != 1 ||
+      access.target.length <= can.max_frame)
+    return false;
+  return access.kind == Kind::put ? access.source.is_contiguous()
+                                  : access.kind == Kind::get && access.result.is_contiguous();
+}
+
+// The last word is left for a frame, so that it lands last.
+bool Initiator::lend(Access& access) {
+  for (const std::uint64_t end = access.target.length - sizeof(std::uint64_t); access.sent < end;) {
+    const Bytes body(access.source.base + access.source_offset + access.sent,
+                     std::min<std::uint64_t>(end - access.sent, connection_->capabilities().max_body));
+    RequestHeader header = header_of(access, Request::put, 0);
+    header.offset = access.target.offset + access.sent;
+    if (!outbox_.lend(bytes_of(header), body, &access)) return false;
+    access.sent += body.size();
+    ++frames_sent_;
+  }
   return true;
 }
 
@@ -235,7 +268,6 @@ bool Initiator::on_reply(Bytes frame) {
   const auto header = load<ReplyHeader>(frame.data());
   const Bytes data = frame.subspan(header_size);
   const Errc outcome = outcome_of(static_cast<std::uint64_t>(header.verdict));
-  Access* access = pending_.front();
   if (ended_ != Errc::ok) return true;
   if (asked_about_) {
     if (outcome == Errc::bad_frame || header.size != 0 || !data.empty() || header.ends_request == 0)
@@ -246,22 +278,38 @@ bool Initiator::on_reply(Bytes frame) {
     finish_answered();
     return true;
   }
-  if (access == nullptr || access->replies_due == 0 || outcome == Errc::bad_frame) return false;
-  const std::uint64_t asked = !access->returns_data()     ? 0
-                              : access->kind == Kind::get ? access->target.size()
-                                                          : access->sent;
-  if (!fits(access->answered, header.size, asked) || (outcome == Errc::ok && data.size() != header.size))
-    return false;
-
+  Access* access = expecting(header, data.size());
+  if (access == nullptr) return false;
   if (outcome == Errc::ok && !data.empty())
     access->result.write(access->result_offset + access->answered, data);
-  if (access->verdict == Errc::ok) access->verdict = outcome;
-  access->answered += header.size;
-  if (access->kind != Kind::get) fetched_bytes_due_ -= header.size;
+  return count_in(*access, header);
+}
+
+std::byte* Initiator::on_body(const ReplyHeader& header, std::size_t size) noexcept {
+  const Access* access = !asked_about_ && header.verdict == Verdict::done ? expecting(header, size) : nullptr;
+  if (access == nullptr || !access->uses_bodies) return nullptr;
+  landing_ = header;
+  return access->result.base + access->result_offset + access->answered;
+}
+
+Access* Initiator::expecting(const ReplyHeader& header, std::size_t data_size) const noexcept {
+  const Errc outcome = outcome_of(static_cast<std::uint64_t>(header.verdict));
+  Access* access = pending_.front();
+  const bool is_due = access != nullptr && access->replies_due != 0 && outcome != Errc::bad_frame &&
+                      fits(access->answered, header.size, asked_by(*access)) &&
+                      (outcome != Errc::ok || data_size == header.size);
+  return is_due ? access : nullptr;
+}
+
+bool Initiator::count_in(Access& access, const ReplyHeader& header) {
+  if (access.verdict == Errc::ok) access.verdict = outcome_of(static_cast<std::uint64_t>(header.verdict));
+  access.answered += header.size;
+  if (access.kind != Kind::get) fetched_bytes_due_ -= header.size;
   if (header.ends_request == 0) return true;
   --replies_due_;
-  const bool may_end_early = access->kind == Kind::get && access->verdict != Errc::ok;
-  if (--access->replies_due == 0 && access->answered != asked && !may_end_early) return false;
+  const bool may_end_early = access.kind == Kind::get && access.verdict != Errc::ok;
+  if (--access.replies_due == 0 && access.answered != asked_by(access) && !may_end_early) return false;
+  if (access.uses_bodies && outbox_.holds_body_of(access)) return false;
   finish_answered();
   return true;
 }

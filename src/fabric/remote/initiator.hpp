@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "fabric/protocol/pump.hpp"
-#include "fabric/protocol/tickets.hpp"
+#include "fabric/protocol/outbox.hpp"
 #include "fabric/remote/frames.hpp"
 
 namespace weft::fabric {
@@ -13,7 +12,7 @@ namespace weft::fabric {
 /// A handler returns false if the frame breaks the protocol.
 class Initiator final : public Pump {
  public:
-  explicit Initiator(Exchange& exchange) noexcept : Pump(exchange) {}
+  Initiator(Exchange& exchange, Outbox& outbox) noexcept : Pump(exchange), outbox_(outbox) {}
 
   /// Until this is called, everything queues.
   void open(link::Connection& connection);
@@ -53,6 +52,9 @@ class Initiator final : public Pump {
   [[nodiscard]] bool is_idle() const noexcept { return pending_.empty(); }
 
   [[nodiscard]] bool on_reply(Bytes frame);
+  /// Null if the header breaks the protocol.
+  [[nodiscard]] std::byte* on_body(const ReplyHeader& header, std::size_t size) noexcept;
+  [[nodiscard]] bool on_body_landed() { return count_in(*pending_.front(), landing_); }
   [[nodiscard]] bool on_refused(const ReplyHeader& header);
   [[nodiscard]] bool on_watched(const ControlFrame& frame);
   void on_native_done(Errc outcome);
@@ -68,10 +70,14 @@ class Initiator final : public Pump {
   void send_queued();
   bool advance(Access& access);
   bool begin(Access& access);
+  bool lend(Access& access);
   bool pour(Access& access);
   bool put_frame(Access& access, RequestHeader header, const Span& span, std::size_t operand_size);
   bool put_watch(Access& access);
   [[nodiscard]] std::optional<link::NativeAccess> as_native(const Access& access) const noexcept;
+  [[nodiscard]] bool suits_bodies(const Access& access) const noexcept;
+  [[nodiscard]] Access* expecting(const ReplyHeader& header, std::size_t data_size) const noexcept;
+  [[nodiscard]] bool count_in(Access& access, const ReplyHeader& header);
   void finish_answered();
   void note_refusal(RegionKey key, Errc outcome);
   Errc take_refusal(RegionKey key) noexcept;
@@ -90,6 +96,8 @@ class Initiator final : public Pump {
   std::size_t watches_due_ = 0;
   Tickets<Access> watches_;
   std::vector<Refusal> refusals_;  // That no flush has reported yet.
+  Outbox& outbox_;
+  ReplyHeader landing_;
 };
 
 }  // namespace weft::fabric

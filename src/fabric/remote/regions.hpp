@@ -24,6 +24,7 @@ class Region : Pinned {
       : key_(key), memory_(memory), options_(options) {}
 
   [[nodiscard]] RegionKey key() const noexcept { return key_; }
+  [[nodiscard]] Bytes memory() const noexcept { return memory_; }
   [[nodiscard]] const RegionOptions& options() const noexcept { return options_; }
 
   /// Empty unless all of the span is inside.

@@ -73,7 +73,9 @@ Errc Responder::dispatch(const RequestHeader& header, const Span& span, Bytes re
     case Request::compare_swap:
       return on_update(header, span, rest);
     case Request::get:
-      return send({.header = {.key = header.key}, .wanted = span});
+      return send({.header = {.key = header.key},
+                   .wanted = span,
+                   .as_bodies = has(header, RequestHeader::wants_bodies)});
     case Request::flush:
       return send({});
     case Request::check:
@@ -114,6 +116,29 @@ Errc Responder::on_put(const RequestHeader& header, const Span& span, Bytes data
     target.region->note_change();
   }
   return conclude(header, target.verdict);
+}
+
+// The frame that ends the put tells the watches, and answers for all of it.
+std::optional<std::byte*> Responder::on_body(const RequestHeader& header, std::size_t size) {
+  if (header.request != Request::put || header.flags != 0) return std::nullopt;
+  if (connection_ == nullptr) return nullptr;
+  const Span span{header.offset, size};
+  const Target target = locate(header.key, span, true);
+  refusing_ = target.verdict;
+  if (target.verdict != Verdict::done) return nullptr;
+  note_body();
+  landing_ = {header.key, span};
+  return target.place.first;
+}
+
+bool Responder::let_go_of(Bytes memory) noexcept {
+  if (landing_) refusing_ = locate(landing_->key, landing_->span, true).verdict;
+  if (landing_ && refusing_ != Verdict::done) connection_->skip_body();
+  return connection_->copy_bodies(memory);
+}
+
+void Responder::note_body() {
+  if (std::ranges::count(exchange_.peers_in_regions, peer_) == 0) exchange_.peers_in_regions.push_back(peer_);
 }
 
 Errc Responder::on_update(const RequestHeader& header, const Span& span, Bytes operand) {
@@ -224,7 +249,7 @@ bool Responder::pump() {
 }
 
 // Returns whether all of the reply has gone.
-bool Responder::advance(Reply& reply) noexcept {
+bool Responder::advance(Reply& reply) {
   ReplyHeader header = reply.header;
   Place place = reply.has_fetched ? Place{fetched_.get() + fetched_start_, {0, header.size}} : Place{};
   if (reply.wanted) {
@@ -232,7 +257,14 @@ bool Responder::advance(Reply& reply) noexcept {
     const Region* region = exchange_.regions.find(header.key);
     const std::optional<Place> found = region != nullptr ? region->locate(*reply.wanted) : std::nullopt;
     header.verdict = verdict_on_reading(region, found.has_value());
-    if (found && header.verdict == Verdict::done) place = *found;
+    if (found && header.verdict == Verdict::done) {
+      place = *found;
+      const link::Capabilities& can = connection_->capabilities();
+      // A sparse region's ranges come and go with no word of where they were.
+      if (reply.as_bodies && can.loose_bodies && can.max_body != 0 && place.span.count == 1 &&
+          place.span.length != 0 && !region->options().is_sparse)
+        return lend(reply, {place.first, place.span.length});
+    }
   }
   const std::uint64_t total = place.span.size();
   do {
@@ -252,6 +284,19 @@ bool Responder::advance(Reply& reply) noexcept {
     commit(link::Delivery::may_gather);
     reply.sent += size;
   } while (header.ends_request == 0);
+  return true;
+}
+
+bool Responder::lend(Reply& reply, Bytes data) {
+  note_body();
+  while (reply.sent < data.size()) {
+    ReplyHeader header = reply.header;
+    header.size = std::min<std::uint64_t>(data.size() - reply.sent, connection_->capabilities().max_body);
+    header.ends_request = reply.sent + header.size == data.size() ? 1 : 0;
+    if (!outbox_.lend(bytes_of(header), data.subspan(reply.sent, header.size), nullptr)) return false;
+    reply.sent += header.size;
+    ++frames_sent_;
+  }
   return true;
 }
 

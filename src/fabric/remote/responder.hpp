@@ -12,8 +12,8 @@ namespace weft::fabric {
 /// Does what one peer asks of this engine's regions, and replies in order.
 class Responder final : public Pump {
  public:
-  Responder(Exchange& exchange, Outbox& outbox, Inbox& inbox) noexcept
-      : Pump(exchange), outbox_(outbox), inbox_(inbox) {}
+  Responder(Exchange& exchange, Outbox& outbox, Inbox& inbox, PeerId peer) noexcept
+      : Pump(exchange), outbox_(outbox), inbox_(inbox), peer_(peer) {}
 
   void open(link::Connection& connection) noexcept { connection_ = &connection; }
   /// Requests are ignored from here on: our goodbye, or our end, fails them.
@@ -21,6 +21,16 @@ class Responder final : public Pump {
 
   /// Returns `bad_frame` or `no_memory` if the connection must end.
   [[nodiscard]] Errc on_request(Bytes frame);
+  /// Where the body of a `put` goes: null if it is refused, and nothing if the header breaks the protocol.
+  [[nodiscard]] std::optional<std::byte*> on_body(const RequestHeader& header, std::size_t size);
+  void on_body_landed() noexcept { landing_.reset(); }
+  /// After memory has been withdrawn or detached: no body touches it any more. False if the connection must
+  /// end.
+  [[nodiscard]] bool let_go_of(Bytes memory) noexcept;
+  [[nodiscard]] bool has_bodies() const noexcept {
+    return connection_ != nullptr && (landing_ || connection_->holds_body());
+  }
+
   void answer_watch(Ticket ticket, Verdict verdict);
 
   bool pump() override;
@@ -32,7 +42,13 @@ class Responder final : public Pump {
     ReplyHeader header;
     bool has_fetched = false;  ///< Its data is next in `fetched_`.
     std::optional<Span> wanted;
+    bool as_bodies = false;
     std::uint64_t sent = 0;
+  };
+
+  struct Landing {
+    RegionKey key;
+    Span span;
   };
 
   struct Target {
@@ -51,10 +67,13 @@ class Responder final : public Pump {
   [[nodiscard]] bool can_hold_fetched() noexcept;
   [[nodiscard]] std::byte* hold_fetched(std::size_t size) noexcept;
   Errc send(Reply reply);
-  bool advance(Reply& reply) noexcept;
+  bool advance(Reply& reply);
+  bool lend(Reply& reply, Bytes data);
+  void note_body();
 
   Outbox& outbox_;
   Inbox& inbox_;
+  PeerId peer_;
   Verdict refusing_ = Verdict::done;  // The rest of the present access.
   std::deque<Reply> waiting_;
   std::size_t waiting_refusals_ = 0;
@@ -62,6 +81,7 @@ class Responder final : public Pump {
   std::size_t fetched_start_ = 0;
   std::size_t fetched_end_ = 0;
   std::size_t watches_ = 0;
+  std::optional<Landing> landing_;
 };
 
 }  // namespace weft::fabric

@@ -25,7 +25,11 @@ constexpr std::size_t most_peers = 65536;
 
 // The adapter cannot reach the client's memory, so the client's engine does remote accesses with frames.
 Capabilities as_relayed(const Capabilities& can) noexcept {
-  return {can.max_frame, can.max_body, can.eager_limit, can.eager_credit};
+  return {.max_frame = can.max_frame,
+          .max_body = can.max_body,
+          .eager_limit = can.eager_limit,
+          .eager_credit = can.eager_credit,
+          .loose_bodies = can.loose_bodies};
 }
 
 std::optional<Key> key_in(Bytes bytes) noexcept {

@@ -193,8 +193,8 @@ class ProxyLink final : public Link, Watcher {
     const Bytes frame = is_attached ? content.first(content.size() - body.size()) : content;
     std::byte* place =
         connection.receiver != nullptr ? connection.receiver->on_body(frame, body.size()) : nullptr;
-    if (place != nullptr && connection.receiver != nullptr) {
-      copy_bytes(place, body.data(), body.size());
+    if (connection.receiver != nullptr) {
+      if (place != nullptr) copy_bytes(place, body.data(), body.size());
       connection.receiver->on_body_landed();
     }
     if (!is_attached) tube_.put({Kind::release, record.segment});

@@ -1,6 +1,8 @@
 #include "link/tcp/replay_buffer.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <new>
 #include <utility>
 
 namespace weft::link::tcp {
@@ -10,6 +12,19 @@ void ReplayBuffer::append_body(Bytes body) {
   pieces_.push_back({body, true});
   ++bodies_;
   last_body_end_ = end_ += body.size();
+}
+
+bool ReplayBuffer::copy_bodies(Bytes memory) noexcept {
+  for (Piece& piece : pieces_) {
+    if (!piece.is_body || std::less()(piece.bytes.data(), memory.data()) ||
+        !std::less()(piece.bytes.data(), memory.data() + memory.size()))
+      continue;
+    piece.copy.reset(new (std::nothrow) std::byte[piece.bytes.size()]);
+    if (!piece.copy) return false;
+    copy_bytes(piece.copy.get(), piece.bytes.data(), piece.bytes.size());
+    piece.bytes = {piece.copy.get(), piece.bytes.size()};
+  }
+  return true;
 }
 
 void ReplayBuffer::close_run() {

@@ -37,6 +37,8 @@ class ReplayBuffer {
   /// After the frame that announces it.
   void append_body(Bytes body);
   [[nodiscard]] std::size_t bodies() const noexcept { return bodies_; }
+  /// Puts copies in the place of the bodies that start in `memory`. False if there is no room for one.
+  [[nodiscard]] bool copy_bodies(Bytes memory) noexcept;
 
   [[nodiscard]] std::size_t unwritten() const noexcept { return end_ - written_; }
   /// Describes the start of what is unwritten. Returns how many of `parts` that took.
@@ -58,6 +60,7 @@ class ReplayBuffer {
   struct Piece {
     Bytes bytes;
     bool is_body;
+    std::unique_ptr<std::byte[]> copy;
   };
 
   [[nodiscard]] Bytes run() const noexcept { return {ring_.get() + run_start_, run_end_ - run_start_}; }

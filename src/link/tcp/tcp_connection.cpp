@@ -156,8 +156,11 @@ void TcpConnection::drop() noexcept {
 
 bool TcpConnection::receive() {
   if (!socket_) return false;
-  const bool for_body = !body_in_.empty();
-  const MutableBytes room = for_body ? body_in_ : MutableBytes(&in_[in_end_], in_size - in_end_);
+  const bool for_body = body_missing_ != 0;
+  const MutableBytes room = !for_body ? MutableBytes(&in_[in_end_], in_size - in_end_)
+                            : body_place_ != nullptr
+                                ? MutableBytes(body_place_, body_missing_)
+                                : MutableBytes(in_.get(), std::min(body_missing_, in_size));
   const ssize_t count = ::recv(socket_.get(), room.data(), room.size(), 0);
   if (count < 0 && would_block()) return false;
 
@@ -207,10 +210,12 @@ void TcpConnection::deliver() {
     to_tell_ = heard_;
     has_heard_last_ = true;
     if (!is_closing_ && !receiver_->will_close()) end(closed());
-  } else if (std::byte* place = receiver_->on_body(frame, prefix.body_size)) {
-    body_in_ = {place, prefix.body_size};
-    const std::size_t early = std::min(body_in_.size(), in_end_ - in_start_);
-    copy_bytes(place, in_.get() + in_start_, early);
+  } else {
+    body_place_ = receiver_->on_body(frame, prefix.body_size);
+    if (has_ended_) return;
+    body_missing_ = prefix.body_size;
+    const std::size_t early = std::min(body_missing_, in_end_ - in_start_);
+    if (body_place_ != nullptr) copy_bytes(body_place_, in_.get() + in_start_, early);
     in_start_ += early;
     fill_body(early);
   }
@@ -223,8 +228,9 @@ void TcpConnection::end_if_both_have_closed() {
 
 void TcpConnection::fill_body(std::size_t count) {
   heard_ += count;
-  body_in_ = body_in_.subspan(count);
-  if (!body_in_.empty()) return;
+  body_missing_ -= count;
+  if (body_place_ != nullptr) body_place_ += count;
+  if (body_missing_ != 0) return;
   to_tell_ = heard_;  // The sender holds it until then.
   receiver_->on_body_landed();
 }

@@ -56,6 +56,8 @@ class TcpConnection final : public Connection, Watcher {
   [[nodiscard]] bool holds_body() const noexcept override { return out_.bodies() != 0; }
   [[nodiscard]] std::size_t bodies_held() const noexcept override { return out_.bodies(); }
   [[nodiscard]] std::size_t most_bodies_held() const noexcept override { return out_.bodies(); }
+  void skip_body() noexcept override { body_place_ = nullptr; }
+  [[nodiscard]] bool copy_bodies(Bytes memory) noexcept override { return out_.copy_bodies(memory); }
   void close() noexcept override;
   void drop() noexcept override;
 
@@ -129,7 +131,8 @@ class TcpConnection final : public Connection, Watcher {
   std::unique_ptr<std::byte[]> in_ = std::make_unique_for_overwrite<std::byte[]>(in_size);
   std::size_t in_start_ = 0;
   std::size_t in_end_ = 0;
-  MutableBytes body_in_;  // What is still missing of it.
+  std::size_t body_missing_ = 0;
+  std::byte* body_place_ = nullptr;  // Where that goes. Null if it is skipped.
 
   // Positions in the incoming stream. A frame counts once it is whole, and a body byte by byte.
   std::uint64_t heard_ = 0;

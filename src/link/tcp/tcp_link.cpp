@@ -19,7 +19,8 @@ Capabilities capabilities_for(const Context& context) noexcept {
   return {.max_frame = TcpConnection::max_frame,
           .max_body = std::min<std::uint32_t>(16 * mib, context.max_body),
           .eager_limit = 128 * kib,
-          .eager_credit = context.eager_credit};
+          .eager_credit = context.eager_credit,
+          .loose_bodies = true};
 }
 
 class TcpLink final : public Link, Greeter::Host {

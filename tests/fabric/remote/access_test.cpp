@@ -63,7 +63,9 @@ TEST_P(Accesses, PutAndGetMoveJustTheirBytesAtEverySize) {
   EXPECT_EQ(traffic.put_natively, can.native_put ? total : 0);
   EXPECT_EQ(traffic.got_natively, can.native_get ? total : 0);
   if (is_simulated()) {
-    EXPECT_EQ(traffic.in_frames / total, (can.native_put ? 0 : 1) + (can.native_get ? 0 : 1));
+    EXPECT_EQ(traffic.in_bodies > total, can.loose_bodies);
+    EXPECT_EQ((traffic.in_frames + traffic.in_bodies) / total,
+              (can.native_put ? 0 : 1) + (can.native_get ? 0 : 1));
   }
 }
 

@@ -105,6 +105,9 @@ sim::ClusterOptions options_for(const std::string& setup, std::uint64_t seed) {
       return allowed_links({.links = {setup == "tcp" ? "tcp" : "shm", "tcp"},
                             .pretend_host = setup == "mixed" && index == 2 ? "far" : ""});
     };
+  } else if (setup == "bodies") {
+    options.can.max_body = 50'000;
+    options.can.loose_bodies = true;
   } else if (setup != "emulated") {
     options.can.native_put = setup != "no_put";
     options.can.native_get = setup != "no_get";
@@ -114,7 +117,7 @@ sim::ClusterOptions options_for(const std::string& setup, std::uint64_t seed) {
 }
 
 std::vector<std::string> every_setup() {
-  return {"shm", "tcp", "mixed", "native", "no_put", "no_get", "no_atomics", "emulated"};
+  return {"shm", "tcp", "mixed", "native", "no_put", "no_get", "no_atomics", "emulated", "bodies"};
 }
 
 std::string setup_name(const testing::TestParamInfo<std::string>& run) { return run.param; }

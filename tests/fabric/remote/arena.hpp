@@ -86,7 +86,7 @@ class Arena : Pinned {
 };
 
 /// "shm", "tcp", "mixed" (engine 1 shares memory with the owner and engine 2 does not), or the simulated
-/// link: "native", "no_put", "no_get", "no_atomics" and "emulated".
+/// link: "native", "no_put", "no_get", "no_atomics", "emulated" and "bodies".
 [[nodiscard]] sim::ClusterOptions options_for(const std::string& setup, std::uint64_t seed = 1);
 [[nodiscard]] std::vector<std::string> every_setup();
 [[nodiscard]] std::string setup_name(const testing::TestParamInfo<std::string>& run);

@@ -115,6 +115,29 @@ TEST_P(Refusals, ARegionWithdrawnInMidGetIsNotReadAgain) {
   }
 }
 
+TEST_P(Refusals, ARegionWithdrawnAtAnyStepOfALongPutOrGetIsNotTouchedAgain) {
+  const std::size_t size = is_simulated() ? 120 * kib : 12 * mib;
+  const Blob before = payload(1, size);
+  const Blob after(size);
+  for (const Ask& ask : {put(0, payload(2, size)), get(0, size)}) {
+    for (const int steps : {0, 2, 3, 5, 9, 14, 22, 35, 60}) {
+      Blob passing = before;
+      const RemoteRegion region = cluster[0].expose(passing).value();
+      const Posted& access = post(2, region, ask);
+      for (int step = 0; step < steps; ++step) cluster.turn(step % 2 * 2);
+      cluster[0].withdraw(region.key);
+      const bool is_whole = passing == ask.source;
+      std::ranges::fill(passing, std::byte{});
+      const Errc outcome = finish(access);
+      EXPECT_TRUE(passing == after) << steps;
+      if (outcome != Errc::stale_key) {
+        EXPECT_TRUE(outcome == Errc::ok && (ask.kind == Kind::put ? is_whole : access.fetched == before))
+            << steps;
+      }
+    }
+  }
+}
+
 TEST_P(Refusals, AFetchThatTheOwnerHasNoRoomToAnswerIsNotBegun) {
   const Posted& update = post(1, memory.region, add(0, 1, 25 * kib));
   while (!update.is_done()) {
