@@ -16,7 +16,7 @@ weft_library(cluster_console SOURCES commands/arguments.cpp commands/console.cpp
 target_link_libraries(weft_cluster_console PRIVATE CLI11::CLI11)
 
 weft_library(cluster_daemon
-  SOURCES daemon/candidate.cpp daemon/etcd_gateway.cpp daemon/etcd_store.cpp daemon/metrics.cpp
+  SOURCES daemon/address.cpp daemon/candidate.cpp daemon/etcd_gateway.cpp daemon/etcd_store.cpp daemon/metrics.cpp
           daemon/metrics_port.cpp daemon/office.cpp daemon/options.cpp daemon/registry.cpp daemon/service.cpp
           daemon/sqlite_store.cpp
   USES weft_cluster_console)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace weft::management {
 namespace {
 
@@ -44,32 +46,41 @@ Result<Follower> Follower::open(std::vector<std::string> servers, std::string ke
 
 Result<> Follower::search(Instant deadline, Attempt attempt) {
   std::map<std::string, std::string> causes;  // By address.
+  std::set<std::string> asked;                // In this round.
+  std::optional<Error> refusal;
   Duration patience = first_patience;
   Duration pause = first_pause;
   for (std::size_t tried = 0; now() < deadline;) {
-    const Duration timeout = std::min<Duration>(patience, deadline - now());
+    // A primary that takes over just before the deadline is still to be found.
+    const Duration left = deadline - now();
+    const Duration timeout = std::min({patience, std::max(left / 4, first_patience), left});
     const Result<Ruling> ruling = attempt(timeout);
-    if (!ruling && !may_pass(ruling.error())) return ruling.error();
+    asked.insert(target_);
+    if (!ruling && !may_pass(ruling.error())) refusal = ruling.error();
     if (ruling && ruling->verdict != Verdict::not_primary && ruling->verdict != Verdict::uncertain)
       return outcome_of(*ruling);
 
     const bool is_sent_on = ruling && ruling->verdict == Verdict::not_primary && !ruling->remark.empty();
     // The last attempt is cut short, and says less than the one before it.
-    if (timeout == patience || now() < deadline || !causes.contains(target_)) {
+    if (timeout != left || now() < deadline || !causes.contains(target_)) {
       causes[target_] = !ruling ? ruling.error().message
                         : is_sent_on
                             ? fmt::format("{} is a standby of {}", target_, printable(ruling->remark))
                             : target_ + " knows of none";
     }
     // Only one step is followed, since two daemons may name each other for a moment.
-    if (is_sent_on && target_ == servers_[turn_] && ruling->remark != target_) {
+    if (is_sent_on && target_ == servers_[turn_] && !asked.contains(ruling->remark)) {
       target_ = ruling->remark;
       continue;
     }
-    target_ = servers_[turn_ = (turn_ + 1) % servers_.size()];
-    const bool ends_round = ++tried % servers_.size() == 0;
+    do {
+      target_ = servers_[turn_ = (turn_ + 1) % servers_.size()];
+    } while (++tried % servers_.size() != 0 && asked.contains(target_));
+    const bool ends_round = tried % servers_.size() == 0;
+    if (ends_round && refusal) return *refusal;
     if (!pause_(ends_round ? std::min(now() + pause, deadline) : now())) break;
     if (ends_round) {
+      asked.clear();
       patience = std::min(2 * patience, most_patience);
       pause = std::min(2 * pause, longest_pause);
     }

@@ -251,6 +251,7 @@ TEST(Configuration, ThatIsBadIsNamedByLineBeforeAnythingIsMade) {
        std::map<std::string, std::string>{{"lease = 5\nlisen = 1", ".toml:2: there is no setting 'lisen'"},
                                           {"\n\nlease = ", ".toml:3: "},
                                           {"lease = 1", "lease must be a number of seconds from 3"},
+                                          {"advertise = 'head:7000'", "advertise must be an address such as"},
                                           {"liveness = nan", "liveness must be"},
                                           {"node_id = -1", "node_id must be a whole number"},
                                           {"listen = 7000", "listen must be a string"},

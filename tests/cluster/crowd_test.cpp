@@ -32,6 +32,8 @@ TEST(AThousandNodes, KeepTheirHeartbeatsOnTime) {
   }
   EXPECT_EQ(daemon.metric(R"(weft_mgmtd_nodes{type="STORAGE",status="HEARTBEAT_CONNECTED"})"), count);
   EXPECT_EQ(daemon.metric("weft_mgmtd_node_failures_total"), 0);
+  EXPECT_LT(daemon.metric("weft_mgmtd_late_heartbeats_total"),
+            daemon.metric("weft_mgmtd_heartbeats_total") / 10);
   std::cout << daemon.metric("weft_mgmtd_late_heartbeats_total") << " of "
             << daemon.metric("weft_mgmtd_heartbeats_total")
             << " heartbeats were late, and the slowest round took " << slowest / 1ms << " ms\n";

@@ -35,7 +35,7 @@ class Failover : public testing::Test {
   void start_daemon(int host) {
     const std::string settings = "listen = '" + servers[host] + "'\nstore = 'etcd://" +
                                  Hosts::address(Hosts::head) + ":9," + etcd_place +
-                                 "/test'\nlease = 4\nheartbeat_interval = 0.2\nheartbeat_timeout = 30";
+                                 "/test'\nlease = 4\nheartbeat_interval = 0.2\nheartbeat_timeout = 12";
     daemons[host].emplace(Hosts::on(host, Daemon::command(user, settings)));
   }
 
@@ -80,6 +80,8 @@ class Failover : public testing::Test {
     const Instant start = now();
     EXPECT_TRUE(eventually([&] { return takeovers_among_others(old) > before; })) << name;
     std::cout << name << ": a new primary after " << (now() - start) / 1ms << " ms\n";
+    EXPECT_LT(now() - start, 2 * lease)
+        << name;  // One lease is promised, and the other is for a busy machine.
     EXPECT_NE(primary(), old);
     const Config config = follower->ask(get_config, std::string("META"), in_good_time()).value();
     EXPECT_EQ(std::pair(config.version, config.text), std::pair(version, std::string(name)));

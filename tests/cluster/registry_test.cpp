@@ -78,6 +78,15 @@ TEST_F(Rules, GiveAnIdToOneProcessAtATimeEvenAcrossAChangeOfPrimary) {
   EXPECT_EQ(beat(5, 3), Verdict::done);
 }
 
+TEST_F(Rules, KeepANodeRegisteredWhileItsProcessMayBeAlive) {
+  beat(5, 1);
+  registry = Registry({}, {}, time);
+  ASSERT_TRUE(registry.load(stored));
+  EXPECT_EQ(carry_out(registry.plan_unregister({5})), Verdict::refused);
+  pass(10s);
+  EXPECT_EQ(carry_out(registry.plan_unregister({5})), Verdict::done);
+}
+
 TEST_F(Rules, MayRequireRegistration) {
   registry = Registry({.auto_register = false}, {}, time);
   EXPECT_EQ(beat(5, 1), Verdict::refused);

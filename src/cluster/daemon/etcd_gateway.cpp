@@ -15,15 +15,18 @@ std::size_t collect(char* bytes, std::size_t /*one*/, std::size_t count, void* b
 
 }  // namespace
 
-EtcdGateway::EtcdGateway(std::vector<std::string> members, Duration timeout)
-    : members_(std::move(members)), timeout_(timeout), curl_(::curl_easy_init(), ::curl_easy_cleanup) {}
+EtcdGateway::EtcdGateway(std::vector<std::string> members, std::atomic<std::size_t>& turn, Duration timeout)
+    : members_(std::move(members)),
+      turn_(turn),
+      timeout_(timeout),
+      curl_(::curl_easy_init(), ::curl_easy_cleanup) {}
 
 Result<EtcdGateway::Response> EtcdGateway::post(std::string_view path, const std::string& body) {
   CURL* curl = curl_.get();
   const long milliseconds = std::chrono::duration_cast<std::chrono::milliseconds>(timeout_).count();
   std::string causes;
-  for (std::size_t left = members_.size(); left != 0; --left) {
-    const std::string& member = members_[turn_];
+  for (std::size_t left = members_.size(), turn = turn_; left != 0; --left) {
+    const std::string& member = members_[turn];
     Response response{};
     ::curl_easy_setopt(curl, CURLOPT_URL, fmt::format("http://{}/v3/{}", member, path).c_str());
     ::curl_easy_setopt(curl, CURLOPT_PROXY, "");  // Whatever http_proxy says.
@@ -37,7 +40,7 @@ Result<EtcdGateway::Response> EtcdGateway::post(std::string_view path, const std
     ::curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response.status);
     if (code == CURLE_OK && response.status < first_server_error) return response;
 
-    turn_ = (turn_ + 1) % members_.size();
+    turn_ = turn = (turn + 1) % members_.size();
     causes +=
         fmt::format("{}{}: {}", causes.empty() ? "" : "; ", member,
                     code == CURLE_OK ? printable(response.body.substr(0, 200)) : ::curl_easy_strerror(code));

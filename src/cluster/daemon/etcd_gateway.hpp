@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "cluster/protocol.hpp"
 
 namespace weft::management {
@@ -13,8 +15,8 @@ class EtcdGateway {
     std::string body;
   };
 
-  /// Each member is HOST:PORT.
-  EtcdGateway(std::vector<std::string> members, Duration timeout);
+  /// Each member is HOST:PORT. Gateways share `turn`, so that only one of them has to find a member silent.
+  EtcdGateway(std::vector<std::string> members, std::atomic<std::size_t>& turn, Duration timeout);
 
   /// It goes on to the next member only while nothing has been sent. The error is `unreachable` if that was
   /// so for all, and otherwise `timed_out`.
@@ -22,7 +24,7 @@ class EtcdGateway {
 
  private:
   std::vector<std::string> members_;
-  std::size_t turn_ = 0;
+  std::atomic<std::size_t>& turn_;
   Duration timeout_;
   std::unique_ptr<void, void (*)(void*)> curl_;
 };

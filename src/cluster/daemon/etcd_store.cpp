@@ -76,9 +76,9 @@ class EtcdStore final : public Store {
         primary_key_(to_base64(prefix + "/primary")),
         data_prefix_(prefix + "/data/"),
         lease_seconds_(std::chrono::floor<std::chrono::seconds>(lease - takeover_time).count()),
-        campaigner_(members, campaign_timeout),
-        loader_(members, data_timeout),
-        writer_(members, data_timeout) {}
+        campaigner_(members, turn_, campaign_timeout),
+        loader_(members, turn_, data_timeout),
+        writer_(members, turn_, data_timeout) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] bool is_shared() const noexcept override { return true; }
@@ -175,6 +175,7 @@ class EtcdStore final : public Store {
   const std::string primary_key_;  // In base64.
   const std::string data_prefix_;
   const std::int64_t lease_seconds_;
+  std::atomic<std::size_t> turn_ = 0;
   EtcdGateway campaigner_;
   EtcdGateway loader_;
   EtcdGateway writer_;

@@ -63,6 +63,10 @@ Ruling Office::consult(FunctionRef<void(Registry&)> action) {
   return {};
 }
 
+bool Office::is_storing(std::string_view key) const noexcept {
+  return std::ranges::find(being_stored_, key, &Change::key) != being_stored_.end();
+}
+
 void Office::submit(Petition petition) {
   const std::scoped_lock lock(mutex_);
   waiting_.push_back({std::move(petition)});
@@ -80,9 +84,11 @@ void Office::write_in_batches() {
       if (each.plan.change) changes.push_back(*each.plan.change);
     }
     if (!changes.empty()) {
+      being_stored_ = changes;
       lock.unlock();
       const Result<> written = store_.write(term, changes);
       lock.lock();
+      being_stored_ = {};
       settle(batch, term, written);
     }
     lock.unlock();

@@ -33,6 +33,8 @@ class Office {
 
   /// Runs `action` under the lock, if this daemon is the primary.
   Ruling consult(FunctionRef<void(Registry&)> action);
+  /// Only inside that action: whether the registry is about to change under this key.
+  [[nodiscard]] bool is_storing(std::string_view key) const noexcept;
   void submit(Petition petition);
 
  private:
@@ -56,6 +58,7 @@ class Office {
   std::string primary_;
 
   Cases waiting_;  // Bounded by the server's queue, since each holds an unanswered call.
+  std::span<const Change> being_stored_;
   std::condition_variable has_work_;
   bool is_closing_ = false;
   std::thread writer_;

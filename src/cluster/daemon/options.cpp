@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include "cluster/commands/console.hpp"
+#include "cluster/daemon/address.hpp"
 
 namespace weft::management {
 namespace {
@@ -17,6 +18,11 @@ constexpr int least_intervals_per_timeout = 3;
 std::string read(const toml::node& value, std::string& into) {
   into = value.value_or("");
   return value.is_string() ? "" : "a string";
+}
+
+std::string read_address(const toml::node& value, std::string& into) {
+  const bool is_fine = read(value, into).empty() && (into.empty() || is_address(into));
+  return is_fine ? "" : "an address such as tcp://host:7000";
 }
 
 std::string read(const toml::node& value, bool& into) {
@@ -41,7 +47,7 @@ std::string read(const toml::node& value, Duration& into, double least) {
 std::optional<std::string> read_setting(std::string_view name, const toml::node& value, DaemonOptions& into) {
   if (name == "listen") return read(value, into.listen);
   if (name == "store") return read(value, into.store);
-  if (name == "advertise") return read(value, into.advertise);
+  if (name == "advertise") return read_address(value, into.advertise);
   if (name == "key_file") return read(value, into.key_file);
   if (name == "metrics") return read(value, into.metrics);
   if (name == "node_id") return read(value, into.node_id);

@@ -121,7 +121,7 @@ Plan Registry::plan_register(const NodeOrder& order) const {
 
 Plan Registry::plan_unregister(const NodeOrder& order) const {
   return plan_edit(order.id, [&](const Entry& entry, NodeRecord& /*record*/) {
-    if (entry.status == Status::heartbeat_connected || entry.status == Status::primary_mgmtd)
+    if (entry.is_awaited() || entry.status == Status::primary_mgmtd)
       return refuse(fmt::format("node {} is {}. Stop it first", order.id, name_of(entry.status)));
     return Plan{.change = Change{node_key(order.id)}};
   });
@@ -247,9 +247,7 @@ void Registry::sweep(Instant time) {
   for (auto& [id, entry] : nodes_) {
     entry.silent_since = std::min(entry.silent_since + excused, time);
     if (entry.status == Status::primary_mgmtd) entry.last_heartbeat = milliseconds_since_1970();
-    const bool is_awaited = entry.status == Status::heartbeat_connected ||
-                            (entry.status == Status::heartbeat_connecting && entry.record.holder.token != 0);
-    if (!is_awaited || time - entry.silent_since < policy_.rhythm.timeout) continue;
+    if (!entry.is_awaited() || time - entry.silent_since < policy_.rhythm.timeout) continue;
     ++counts_.failures;
     set_status(id, entry, Status::heartbeat_failed);
   }

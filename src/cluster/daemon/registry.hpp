@@ -62,6 +62,12 @@ class Registry {
 
  private:
   struct Entry {
+    /// A process holds it, and has not timed out.
+    [[nodiscard]] bool is_awaited() const noexcept {
+      return status == Status::heartbeat_connected ||
+             (status == Status::heartbeat_connecting && record.holder.token != 0);
+    }
+
     NodeRecord record;
     Status status = Status::heartbeat_connecting;
     Instant silent_since;

@@ -31,12 +31,13 @@ Result<> serve_order(const rpc::Server& server, Office& office, Order<Request> o
   });
 }
 
-// Empty if the sender has yet to be stored as the node's holder.
+// Empty if the sender has yet to be stored as the node's holder, or may be losing the node just now.
 std::optional<Answer<Echo>> hear(Office& office, Heartbeat& beat) {
   std::optional<Answer<Echo>> answer;
   const Ruling ruling = office.consult([&](Registry& registry) {
     if (beat.id == 0 && !beat.sender.daemon_address.empty())
       beat.id = registry.id_for_daemon(beat.sender.daemon_address);
+    if (office.is_storing(key_of(beat))) return;
     const Plan plan = registry.plan_join(beat);
     if (!plan.change) answer = {plan.ruling, plan.ruling.is_done() ? registry.hear(beat, now()) : Echo{}};
   });
