@@ -17,6 +17,7 @@ enum class ProxyErrand : std::uint8_t {
   open_port,
   call_port,
   status,
+  inquiry,
 };
 
 /// One errand's connection to a proxy's socket, at either end. It carries whole messages, and the proxy

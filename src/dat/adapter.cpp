@@ -4,7 +4,7 @@
 #include "dat/calls.hpp"
 #include "dat/events.hpp"
 #include "dat/limits.hpp"
-#include "fabric/proxy/errands.hpp"
+#include "fabric/side_door.hpp"
 
 // libdat2 exports it for providers, in no header. Given our handle, it finds the program's.
 extern "C" DAT_RETURN dats_get_ia_handle(DAT_IA_HANDLE handle, DAT_IA_HANDLE* other);
@@ -26,8 +26,7 @@ Result<net::Endpoint> own_host(const Station& station, const std::string& config
       return Error{why.code, "the adapter's parameter in dat.conf: " + why.message};
     });
   }
-  const Result<net::Interfaces> interfaces =
-      station.proxy.empty() ? net::own_interfaces() : fabric::proxy::host_interfaces(station.proxy);
+  const Result<net::Interfaces> interfaces = fabric::host_interfaces(station.proxy);
   if (!interfaces) return Failure(interfaces.error());
   for (const net::Endpoint& host : net::own_endpoints(0, *interfaces)) {
     if (host.version == 4 && host.ip[0] != 127) return host;

@@ -90,7 +90,7 @@ DAT_RETURN dequeue(Entry& entry, Dispatcher& dispatcher, DAT_EVENT* event) {
   require(!dispatcher.has_waiter, DAT_INVALID_STATE, DAT_INVALID_STATE_EVD_WAITER);
   fabric::Engine& engine = dispatcher.station.engine;
   if (dispatcher.count() == 0 && !engine.progress(entry)) engine.pause(entry);
-  if (dispatcher.count() == 0) return nothing_there;
+  if (dispatcher.count() == 0) return dispatcher.is_hopeless ? error(DAT_ABORT) : nothing_there;
   dispatcher.take(*event);
   return DAT_SUCCESS;
 }
@@ -214,7 +214,8 @@ void Dispatcher::attach(std::shared_ptr<Notifier> to) {
 
 void Dispatcher::update_notifier() {
   if (!notifier_) return;
-  count_ != 0 && is_enabled && !has_waiter ? notifier_->trigger(*this) : notifier_->take_back(*this);
+  (count_ != 0 || is_hopeless) && is_enabled && !has_waiter ? notifier_->trigger(*this)
+                                                            : notifier_->take_back(*this);
 }
 
 void Notifier::close(Entry& entry) {

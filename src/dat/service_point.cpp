@@ -2,7 +2,6 @@
 
 #include "dat/calls.hpp"
 #include "dat/switchboard.hpp"
-#include "fabric/proxy/errands.hpp"
 
 namespace weft::dat {
 namespace {
@@ -133,29 +132,25 @@ ServicePoint::ServicePoint(Adapter& adapter, std::optional<DAT_CONN_QUAL> wanted
 }
 
 Result<std::uint16_t> ServicePoint::open_door(net::PortRange ports) {
-  Blob card = fabric::card_for_side_door(station.engine.address());
-  if (!station.proxy.empty()) {
-    return fabric::proxy::open_side_door(station.proxy, ports, station.key.key, card)
-        .map([&](fabric::proxy::LentDoor door) {
-          door_at_proxy_ = std::move(door.line);
-          return door.port;
-        });
-  }
-  return net::listen_everywhere(ports).and_then([&](net::Listener listener) {
-    door_.emplace(station.engine.poller(), station.key.key, std::move(card));
-    return door_->open(std::move(listener.socket)).map([&] { return listener.port; });
-  });
+  return fabric::SideDoor::take_everywhere(station.proxy, ports)
+      .and_then([&](std::unique_ptr<fabric::SideDoor> door) {
+        door_ = std::move(door);
+        return door_
+            ->open(station.engine.poller(), station.key.key,
+                   fabric::card_for_side_door(station.engine.address()))
+            .map([&] { return door_->port; });
+      });
 }
 
 void ServicePoint::close(Entry& /*entry*/) {
   station.switchboard->service_points.erase(qualifier);
   door_.reset();
-  door_at_proxy_.reset();
   if (reserved && !is_spent_ && !reserved->is_revoked()) reserved->state = DAT_EP_STATE_UNCONNECTED;
 }
 
 void ServicePoint::give_up() {
   events->is_hopeless = true;
+  events->update_notifier();
   station.engine.announce();
   adapter().post_async_event(DAT_ASYNC_ERROR_IA_CATASTROPHIC, *this, DAT_IA_CATASTROPHIC_ERROR);
 }

@@ -26,8 +26,7 @@ class ServicePoint : public Object {
  private:
   [[nodiscard]] Result<std::uint16_t> open_door(net::PortRange ports);
 
-  std::optional<fabric::SideDoor> door_;
-  Fd door_at_proxy_;
+  std::unique_ptr<fabric::SideDoor> door_;
   bool is_spent_ = false;
 };
 

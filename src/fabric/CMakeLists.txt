@@ -1,5 +1,5 @@
 weft_library(fabric
-  SOURCES address.cpp door.cpp engine.cpp links.cpp peer_table.cpp shared_copy.cpp port.cpp revoking.cpp
+  SOURCES address.cpp door.cpp engine.cpp links.cpp peer_table.cpp shared_copy.cpp port.cpp revoking.cpp side_door.cpp
           arithmetic/kernel.cpp arithmetic/rules.cpp
           matching/arrival_queue.cpp matching/posted_queue.cpp
           progress/helper.cpp progress/progress.cpp progress/waiter.cpp

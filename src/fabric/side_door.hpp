@@ -1,37 +1,40 @@
 #pragma once
 
-#include "link/tcp/inquiry.hpp"
+#include "base/net/interfaces.hpp"
+#include "fabric/door.hpp"
 
 // For a face that opens and closes listening ports while its engine runs. No traffic goes through these.
+// `proxy` is the socket of the proxy whose host is meant, or empty for this one.
 namespace weft::fabric {
 
-/// Gives a card, such as an engine's address, to each caller that proves the key. The poller drives it.
-class SideDoor final : link::Owner, link::Greeter::Host, Pinned {
+/// A port that gives a card, such as an engine's address, to each caller that proves the key. It is free
+/// again once this has gone.
+class SideDoor : Pinned {
  public:
-  SideDoor(Poller& poller, const Key& key, Blob card)
-      : card_(std::move(card)), greeter_({*this, poller, link::Handshake::nobody, key}, {}, *this) {}
-  ~SideDoor() override { greeter_.stop_listening(); }
+  /// On one address, at its port or else a free one. It fails like net::listen_on().
+  [[nodiscard]] static Result<std::unique_ptr<SideDoor>> take(const std::string& proxy,
+                                                              const net::Endpoint& where);
+  /// It fails like net::listen_everywhere(). With no range, a proxy uses its own.
+  [[nodiscard]] static Result<std::unique_ptr<SideDoor>> take_everywhere(const std::string& proxy,
+                                                                         net::PortRange ports);
+  virtual ~SideDoor() = default;
 
-  /// Takes a socket from net::listen_on(), with any callers that are waiting there.
-  [[nodiscard]] Result<> open(Fd listener) { return greeter_.listen(std::move(listener)); }
+  /// Callers wait until then. The poller drives the door, and must outlive it.
+  [[nodiscard]] virtual Result<> open(Poller& poller, const Key& key, Blob card) = 0;
 
- private:
-  [[nodiscard]] Blob card() const override { return card_; }
+  const std::uint16_t port;
 
-  // It dials nobody, and whoever wants more than the card is hung up on.
-  link::Receiver* on_connection(link::EngineId /*remote*/, link::Connection& /*connection*/,
-                                bool /*we_dialled*/) override {
-    return nullptr;
-  }
-  void on_dial_failed(link::EngineId /*remote*/, Error /*cause*/) override {}
-  void on_greeted(link::Greeter::Greeted /*greeted*/) override {}
-  void on_greeting_failed(link::EngineId /*dialled*/, Error /*cause*/) override {}
-
-  Blob card_;
-  link::Greeter greeter_;
+ protected:
+  explicit SideDoor(std::uint16_t taken) noexcept : port(taken) {}
 };
 
-/// Asks at one for its card.
-using Inquiry = link::tcp::Inquiry;
+using OnCard = std::function<void(Result<Blob>)>;
+
+/// Asks at a side door for its card, as Knock::start() does at a door. The code is `denied` for another key.
+[[nodiscard]] std::unique_ptr<Knock> ask_for_card(const std::string& proxy, Poller& poller,
+                                                  const net::Endpoint& door, const Key& key, Duration limit,
+                                                  OnCard on_card);
+
+[[nodiscard]] Result<net::Interfaces> host_interfaces(const std::string& proxy);
 
 }  // namespace weft::fabric

@@ -126,7 +126,7 @@ void Domain::on_hello(std::uint32_t endpoint, Bytes body) {
   if (!card) return;
   const auto found = endpoints.find(endpoint);
   if (found != endpoints.end() && found->second != nullptr && !found->second->is_connected()) {
-    found->second->route_to(card->name).welcome(*card);
+    found->second->route_from(*card).welcome(*card);
   } else {
     mail(add_peer(card->engine), Subject::farewell, card->route);
   }
@@ -143,6 +143,13 @@ void Domain::answer_for_closed(PeerId from, Subject subject, Bytes body) {
 
 void Domain::on_peer_end(PeerId peer) {
   for (const auto& [number, route] : routes_) route->on_peer_end(peer);
+}
+
+void Domain::on_cut_off(const Error& cause) {
+  cut_off = cause;
+  for (const auto& [number, endpoint] : endpoints) {
+    if (endpoint != nullptr) endpoint->doom_receives(nullptr, Errc::peer_failed);
+  }
 }
 
 void Domain::on_forgetting() {

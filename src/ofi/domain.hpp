@@ -38,6 +38,8 @@ class Domain final : public Object<fid_domain>, public Station {
   /// For endpoints that have none of their own.
   Use<EventQueue> events;
   bool reports_registrations = false;
+  /// Why its proxy has ended. Until then the code is `ok`.
+  Error cut_off;
 
   std::unordered_map<std::uint32_t, Endpoint*> endpoints;
   /// Those that peers can reach, by key.
@@ -52,6 +54,7 @@ class Domain final : public Object<fid_domain>, public Station {
   void on_hello(std::uint32_t endpoint, Bytes body);
   void answer_for_closed(PeerId from, Subject subject, Bytes body);
   void on_peer_end(PeerId peer) override;
+  void on_cut_off(const Error& cause) override;
   void on_time() override;
   void on_forgetting() override;
 

@@ -44,6 +44,7 @@ struct Card {
   std::uint32_t route = 0;       ///< Its own number for the route to the reader.
   bool counts_accesses = false;  ///< It wants an `access` letter after each one.
   Blob private_data;
+  std::vector<Name> all_names;  ///< Empty if it has just the one.
 };
 
 /// The body of a `farewell`, and of its `last_word`: where messages may still be left.

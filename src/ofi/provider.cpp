@@ -48,6 +48,7 @@ Fabric::Fabric(std::uint32_t version, void* context) : Object(FI_CLASS_FABRIC, c
 
 void Fabric::keep(std::shared_ptr<Reception> reception) {
   const std::lock_guard lock(mutex_);
+  std::erase_if(kept_, [](const std::shared_ptr<Reception>& kept) { return !kept->has_requests(); });
   kept_.push_back(std::move(reception));
 }
 

@@ -48,6 +48,8 @@ Result<> Station::start() {
   engine_ = std::move(made->engine);
   key_ = std::move(made->key);
   patience_ = settings->host_timeout;
+  proxy_ = fabric::proxy_of(engine_->links());
+  proxy_as_peer_ = joining::add_proxy_as_peer(*engine_);
   engine_->appoint(*this);
   alarm_.emplace(engine_->poller(), [this] { soon([this] { on_time(); }); });
   return alarm_->open().and_then([&] { return engine_->start_helper(); }).map([&] {
@@ -159,6 +161,7 @@ void Station::prepare_for_sleep(Entry& entry) {
 
 void Station::on_end(PeerId peer, bool /*is_failure*/) {
   soon([this, peer] {
+    if (peer == proxy_as_peer_) return on_cut_off(engine_->failure_of(peer));
     on_peer_end(peer);
     ended_.push_back(peer);
   });

@@ -21,6 +21,8 @@ class Station : fabric::Referee {
 
   [[nodiscard]] fabric::Engine& engine() const noexcept { return *engine_; }
   [[nodiscard]] const UserKey& key() const noexcept { return key_; }
+  /// The socket of the proxy that the engine goes through, or empty.
+  [[nodiscard]] const std::string& proxy() const noexcept { return proxy_; }
   /// How long a silent host is waited for.
   [[nodiscard]] Duration patience() const noexcept { return patience_; }
 
@@ -59,6 +61,8 @@ class Station : fabric::Referee {
   virtual void on_letter(PeerId from, Subject subject, std::uint32_t addressee, Bytes body) = 0;
   /// After this the peer's id must not be used.
   virtual void on_peer_end(PeerId peer) = 0;
+  /// The proxy has ended, so no caller can come any more.
+  virtual void on_cut_off(const Error& cause) = 0;
   virtual void on_time() {}
   /// No message from an ended peer is left.
   virtual void on_forgetting() {}
@@ -76,6 +80,8 @@ class Station : fabric::Referee {
   std::unique_ptr<fabric::Engine> engine_;
   std::optional<Alarm> alarm_;
   UserKey key_;
+  std::string proxy_;
+  PeerId proxy_as_peer_ = fabric::no_peer;
   Duration patience_{};
   std::vector<PeerId> ended_;
   bool is_closed_ = false;

@@ -4,7 +4,7 @@ set(conda ${PROJECT_BINARY_DIR}/peers/mpich)
 
 weft_test(ofi
   SOURCES accesses_test.cpp connections_test.cpp messages_test.cpp objects_test.cpp party.cpp
-  USES PkgConfig::libfabric weft_test_command Threads::Threads)
+  USES PkgConfig::libfabric weft_test_hosts Threads::Threads)
 add_dependencies(ofi_test weft_ofi)
 
 weft_test(ofi_programs LABEL ofi TIMEOUT 180 SOURCES programs_test.cpp USES weft_test_hosts)

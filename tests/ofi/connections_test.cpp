@@ -86,6 +86,23 @@ TEST_P(Connections, CarryPrivateDataAndMessagesUntilShutDown) {
   EXPECT_EQ(server.sent().err, FI_ENOTCONN);
 }
 
+TEST_P(Connections, DeliverWhatWasInjectedBeforeAShutdown) {
+  client.info->tx_attr->msg_order |= FI_ORDER_SAW;
+  fid_ep* caller = client.open_endpoint();
+  must(fi_connect(caller, &name, nullptr, 0));
+  fid_ep* accepted = server.open_endpoint(next_event(server).info.get());
+  std::string memory = "..";
+  server.expose(memory.data(), 1, 7);
+  must(fi_recv(accepted, &memory[1], 1, nullptr, 0, nullptr));
+  must(fi_accept(accepted, nullptr, 0));
+  ASSERT_EQ(next_event(client).type, FI_CONNECTED);
+  must(fi_inject_write(caller, "a", 1, 0, 0, 7));
+  must(fi_inject(caller, "b", 1, 0));
+  must(fi_shutdown(caller, 0));
+  EXPECT_EQ(server.received().err, 0);
+  EXPECT_EQ(memory, "ab");
+}
+
 TEST_P(Connections, ARejectionCarriesPrivateData) {
   must(fi_connect(client.endpoint, &name, nullptr, 0));
   const Event request = next_event(server);

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "ofi/party.hpp"
+#include "support/hosts.hpp"
 
 namespace weft::test {
 namespace {
@@ -166,6 +167,17 @@ TEST_P(Messages, ToAClosedEndpointFailAndReachTheNextWithItsName) {
   EXPECT_EQ(near.sent().err, 0);
 }
 
+TEST_P(Messages, AReceiveThatIsDirectedAtAnEndpointEndsWhenThatCloses) {
+  std::string buffers[]{".", "."};
+  for (std::string& buffer : buffers) receive_into(far, buffer, 1, 0);
+  must(fi_tinject(near.endpoint, "a", 1, 0, 1));
+  near.close(&near.endpoint->fid);
+  EXPECT_EQ(far.received().err, 0);
+  const Done ended = far.received();
+  EXPECT_EQ(std::tuple(ended.op_context, ended.err), std::tuple(&buffers[1], FI_ENOTCONN));
+  EXPECT_THAT(ended.why, HasSubstr("it has closed its endpoint"));
+}
+
 TEST(Strangers, CanBeAnsweredThroughTheErrorEntry) {
   const Party server(with(FI_SOURCE | FI_SOURCE_ERR));
   const Party client;
@@ -199,6 +211,42 @@ TEST(Strangers, WithAnotherKeyAreToldWhichFileToCopy) {
   const Done refused = client.sent();
   EXPECT_EQ(refused.err, FI_EACCES);
   EXPECT_THAT(refused.why, HasSubstr(theirs));
+}
+
+/// Its names are those of this host's addresses.
+class Names : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (const std::string obstacle = Hosts::obstacle(); !obstacle.empty()) GTEST_SKIP() << obstacle;
+    hosts.emplace(1);
+  }
+
+  static fid_ep* open_on_every_address(Party& party, std::uint16_t port) {
+    *static_cast<sockaddr_in*>(party.info->src_addr) = {.sin_family = AF_INET, .sin_port = htons(port)};
+    return party.open_endpoint();
+  }
+
+  std::optional<Hosts> hosts;
+};
+
+TEST_F(Names, ACallerIsKnownByAnyOfThemWhetherItsCallOrTheReceiveComesFirst) {
+  for (const bool calls_first : {false, true}) {
+    const Party server(with(FI_DIRECTED_RECV | FI_SOURCE));
+    Party client;
+    fid_ep* caller = open_on_every_address(client, 0);
+    sockaddr_in alias = Party::name_of(&caller->fid);
+    ASSERT_NE(std::exchange(alias.sin_addr.s_addr, htonl(INADDR_LOOPBACK)), htonl(INADDR_LOOPBACK));
+    client.meet(server.name());
+    std::string buffer = ".";
+    if (calls_first) {
+      must(fi_tsend(caller, "a", 1, nullptr, 0, 1, nullptr));
+      ASSERT_EQ(client.sent().err, 0);
+    }
+    const fi_addr_t address = server.meet(alias);
+    receive_into(server, buffer, 1, address);
+    if (!calls_first) must(fi_tinject(caller, "a", 1, 0, 1));
+    EXPECT_EQ(server.received().source, address);
+  }
 }
 
 /// Another process with a party of its own, which has ours at address 0.
@@ -249,6 +297,28 @@ TEST_P(Processes, SoDoMoreOfThemThanTheReceiverHasRoomFor) {
     ASSERT_EQ(buffer, text);
   }
   EXPECT_EQ(::waitpid(child, nullptr, 0), child);
+}
+
+TEST_P(Processes, ASuccessorOfADeadPeerIsAnsweredUnderItsName) {
+  start([](Party& party) {
+    must(fi_tinject(party.endpoint, "", 0, 0, 1));
+    ::pause();
+  });
+  std::string buffer(1, ' ');
+  receive_into(*ours, buffer, 1);
+  ASSERT_EQ(ours->received().err, 0);
+  Party successor;
+  std::size_t size = sizeof(sockaddr_in);
+  must(fi_av_lookup(ours->addresses, 0, successor.info->src_addr, &size));
+  ::kill(child, SIGKILL);
+  ASSERT_EQ(::waitpid(child, nullptr, 0), child);
+  successor.endpoint = successor.open_endpoint();
+  must(fi_tinject(successor.endpoint, "", 0, successor.meet(ours->name()), 1));
+  receive_into(*ours, buffer, 1);
+  ASSERT_EQ(ours->received().err, 0);
+  must(fi_tinject(ours->endpoint, "x", 1, 0, 2));
+  receive_into(successor, buffer, 2);
+  EXPECT_EQ(successor.received().len, 1);
 }
 
 TEST_P(Processes, ADeadPeerGivesErrorCompletions) {

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include <list>
+
 #include "support/command.hpp"
 #include "support/hosts.hpp"
 
@@ -16,7 +18,7 @@ class Programs : public testing::Test {
   void SetUp() override {
     if (::access(MPI_PROGRAM, X_OK) != 0) GTEST_SKIP() << "needs conda-forge's MPICH in " CONDA;
     if (const std::string obstacle = Hosts::obstacle(); !obstacle.empty()) GTEST_SKIP() << obstacle;
-    hosts.emplace(2);
+    hosts.emplace(3);
   }
 
   static Command over_weft(std::vector<std::string> words, bool is_version_2) {
@@ -56,6 +58,45 @@ TEST_F(Programs, PingPongChecksItsDataOnEachTypeOfEndpointOnOneHostAndOnTwo) {
       for (const int client_host : {0, 1}) ping_pong(type, is_version_2, client_host);
     }
   }
+}
+
+// They run on host2, whose loopback carries only the program's own side channel.
+TEST_F(Programs, PingPongGoesThroughProxiesAndHearsOfTheirDeath) {
+  hosts->shell(2, "ip link set eth0 down");
+  std::list<Process> proxies;
+  for (const int host : {0, 1}) {
+    const Command proxy{
+        .words = {staged("bin/weft"), "proxy", "--socket", "/run/proxy" + std::to_string(host)}};
+    ASSERT_TRUE(proxies.emplace_back(Hosts::on(host, proxy)).wait_for_output("listens"));
+  }
+  const auto command = [&](const char* proxy, const char* type, const char* rounds,
+                           const std::vector<std::string>& rest) {
+    Command made = over_weft({"fi_pingpong", "-c", "-e", type, "-I", rounds, "-S", "300000"}, false);
+    made.words.insert(made.words.end(), rest.begin(), rest.end());
+    made.environment.insert(made.environment.end(),
+                            {"WEFT_LINKS=proxy", std::string("WEFT_PROXY=/run/proxy") + proxy});
+    return Hosts::on(2, made);
+  };
+  const auto serve = [&](const char* type, const char* rounds) {
+    auto server = std::make_unique<Process>(command("0", type, rounds, {"-B", std::to_string(++last_port)}));
+    hosts->shell(2,
+                 "until ss -Hltn sport = " + std::to_string(last_port) + " | grep -q .; do sleep 0.02; done");
+    return server;
+  };
+  for (const char* type : {"rdm", "msg"}) {
+    const auto server = serve(type, "20");
+    const Outcome client = run(command("1", type, "20", {"-P", std::to_string(last_port), "127.0.0.1"}));
+    EXPECT_EQ(client.status, 0) << client;
+    EXPECT_THAT(client.err, HasSubstr("over proxy"));
+    EXPECT_EQ(server->finish().status, 0);
+  }
+  const auto server = serve("rdm", "100000000");
+  const Process client(command("1", "rdm", "100000000", {"-P", std::to_string(last_port), "127.0.0.1"}));
+  hosts->shell(0, "until ss -Htin | grep -qE 'bytes_sent:[0-9]{7}'; do sleep 0.02; done");
+  proxies.pop_front();
+  const Outcome outcome = server->finish();
+  EXPECT_TRUE(outcome.status != 0 && !outcome.timed_out) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("the proxy at /run/proxy0 has ended"));
 }
 
 TEST_F(Programs, MpichRunsOverTheProvider) {

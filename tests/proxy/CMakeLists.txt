@@ -8,7 +8,7 @@ weft_test(proxy TIMEOUT 180 SOURCES command_test.cpp clients_test.cpp
           USES weft_fabric weft_test_hosts weft_test_jobs nlohmann_json::nlohmann_json)
 target_compile_definitions(proxy_test PRIVATE ACTOR="$<TARGET_FILE:proxy_actor>"
   MPI_PROGRAMS="${PROJECT_BINARY_DIR}/tests/programs" VERBS_STAND_IN="$<TARGET_FILE:verbs_stand_in>")
-add_dependencies(proxy_test proxy_actor verbs_stand_in dynamic_actor_standard pt2pt_standard window_standard)
+add_dependencies(proxy_test weft-admin weft-mgmtd proxy_actor verbs_stand_in dynamic_actor_standard pt2pt_standard window_standard)
 
 weft_mpi_job(one_sided one_sided_standard 2-proxy)
 foreach(program IN ITEMS pt2pt window)

@@ -1,5 +1,7 @@
 // Processes with no network meet others through every kind of door, and outlive each other.
 
+#include <sys/wait.h>
+
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -64,24 +66,60 @@ TEST_F(Proxied, TwoInOneSandboxStillShareMemory) {
                       {"link shm"}));
 }
 
-TEST_F(Proxied, ASideDoorGivesItsCardForAsLongAsItsLineIsOpen) {
-  start(proxy_at(socket));
-  const UserKey key{make_random<Key>()};
-  const fabric::Address card(link::EngineId{42});
-  auto door = fabric::proxy::open_side_door(socket, {}, key.key, card.bytes()).value();
-  const auto is_answered = [&] {
-    Poller poller = Poller::open().value();
-    std::optional<Result<fabric::Address>> answer;
-    const auto knock =
-        fabric::proxy::knock(socket, poller, {false, "127.0.0.1", door.port}, key, 15s,
-                             [&](Result<fabric::Address> given) { answer = std::move(given); });
+TEST_F(Proxied, ASideDoorGivesItsCardWithinTheProxysPortsAndIsFreeOnceClosed) {
+  start(proxy_at(socket, {"WEFT_PORTS=21000-21099"}));
+  const auto key = make_random<Key>();
+  const Blob card{std::byte{42}};
+  Poller poller = Poller::open().value();
+  auto door = fabric::SideDoor::take_everywhere(socket, {}).value();
+  EXPECT_EQ(door->port / 100, 210);
+  ASSERT_TRUE(door->open(poller, key, card));
+  const net::Endpoint place{{127, 0, 0, 1}, 4, door->port};
+  const auto ask = [&](const Key& proven) {
+    std::optional<Result<Blob>> answer;
+    const auto question = fabric::ask_for_card(socket, poller, place, proven, 15s,
+                                               [&](Result<Blob> given) { answer = std::move(given); });
     EXPECT_TRUE(comes_true([&] { return poller.dispatch(), answer.has_value(); }));
-    return *answer && (*answer)->engine() == card.engine();
+    return answer.value();
   };
-  EXPECT_TRUE(is_answered());
-  door.line.reset();
-  EXPECT_TRUE(comes_true([&] { return !is_answered(); }));
-  EXPECT_EQ(fabric::proxy::host_interfaces(socket).value().size(), net::own_interfaces().size());
+  EXPECT_EQ(ask(key).value(), card);
+  EXPECT_EQ(ask({}).error().code, Errc::denied);
+  EXPECT_EQ(fabric::SideDoor::take(socket, place).error().code, Errc::try_again);
+  door.reset();
+  EXPECT_TRUE(fabric::SideDoor::take(socket, place));
+  EXPECT_EQ(fabric::host_interfaces(socket).value().size(), net::own_interfaces().size());
+}
+
+TEST_F(Proxied, TheDoorsAndPortsOfAClientCloseWithItThoughItsChildLives) {
+  const pid_t proxy = start(proxy_at(socket)).pid();
+  const auto when_alone = holdings_of(proxy);
+  int child_lives[2];
+  ASSERT_EQ(::pipe(child_lives), 0);
+  const pid_t client = ::fork();
+  if (client == 0) {
+    const auto door = fabric::SideDoor::take_everywhere(socket, {});
+    const auto port = fabric::proxy::open_port(socket);
+    ::close(child_lives[1]);
+    char nothing = 0;
+    ::_exit(::fork() == 0 ? static_cast<int>(::read(child_lives[0], &nothing, 1)) : door && port ? 0 : 1);
+  }
+  const std::array ends{Fd(child_lives[0]), Fd(child_lives[1])};
+  int status = -1;
+  ::waitpid(client, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(comes_true([&] { return holdings_of(proxy) == when_alone; }));
+}
+
+TEST_F(Proxied, TheManagementDaemonServesAndIsCalledWithNoNetwork) {
+  start(proxy_at(socket));
+  const std::string weft = staged("bin/weft");
+  Process daemon(client({weft, "mgmtd", "--listen", free_port, "--store", scratch.path() + "/store"}));
+  const std::string line = first_line_of(daemon);
+  const std::string url = line.substr(line.rfind(' ') + 1);
+  EXPECT_TRUE(printed(run(client({weft, "admin", "--server", url, "register-node", "100", "META"})), {}));
+  const Outcome listing = run(command({weft, "admin", "--server", url, "list-nodes"}, {"WEFT_LOG=info"}));
+  EXPECT_THAT(listing.out, testing::ContainsRegex("\n100 +META "));
+  EXPECT_THAT(listing.err, HasSubstr("over tcp"));
 }
 
 TEST_F(Proxied, MpiJobsConnectAtAPortAndSpawn) {
@@ -104,6 +142,8 @@ TEST_F(Proxied, KillingAClientFreesAllThatItHeldAndDisturbsNoOther) {
     const std::string url = first_line_of(server);
     Process bystander(client({ACTOR, "call", url, "0"}));
     ASSERT_EQ(first_line_of(bystander), "link proxy");
+    // The bystander's knock has had a thread too.
+    EXPECT_TRUE(comes_true([&] { return holdings_of(proxy)[1] == when_alone[1] + 2; }));
     const auto before = holdings_of(proxy);
     EXPECT_EQ(before[2], 2);
 

@@ -30,11 +30,16 @@ struct Caller {
   [[nodiscard]] bool is_master() const noexcept;
   /// Keeps others from borrowing a proxy's right to the system's ports.
   [[nodiscard]] Result<> may_listen_on(std::uint16_t port) const;
+  /// Sleeps until the call or `also` is readable. False if the caller has died instead.
+  [[nodiscard]] bool await(int also = -1) const noexcept;
+  /// Its next message, however long that takes.
+  [[nodiscard]] Result<Blob> hear_next() const;
 
   const DaemonOptions& options;
   int stopping;  ///< Readable once the daemon is to end.
   ProxyCall call;
   Credentials identity;
+  Fd process;  ///< A killed caller's socket stays open if it had forked. Its pidfd tells the truth.
   Account account;
 };
 
@@ -43,6 +48,7 @@ struct Caller {
 [[nodiscard]] Result<> serve_launcher(const Caller& caller, WireReader& request);
 [[nodiscard]] Result<> serve_knock(const Caller& caller, WireReader& request);
 [[nodiscard]] Result<> serve_side_door(const Caller& caller, WireReader& request);
+[[nodiscard]] Result<> serve_inquiry(const Caller& caller, WireReader& request);
 [[nodiscard]] Result<> serve_interfaces(const Caller& caller);
 [[nodiscard]] Result<> serve_open_port(const Caller& caller);
 [[nodiscard]] Result<> serve_call_port(const Caller& caller, WireReader& request);

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -99,8 +100,9 @@ class OpenDaemon final : public Daemon {
     const auto is_same_user = [&](const auto& caller) { return caller->identity.user == identity->user; };
     if (std::ranges::count_if(callers_, is_same_user) == most_calls_per_user)
       return log().warning(fmt::format("user {} has too many calls open", identity->user));
-    const auto caller =
-        callers_.emplace(callers_.end(), new Caller{options_, stopping_.get(), std::move(call), *identity});
+    const auto caller = callers_.emplace(
+        callers_.end(), new Caller{options_, stopping_.get(), std::move(call), *identity,
+                                   Fd(static_cast<int>(::syscall(SYS_pidfd_open, identity->pid, 0)))});
     try {
       std::thread([this, caller] { attend(caller); }).detach();
     } catch (const std::system_error& error) {
@@ -149,6 +151,8 @@ class OpenDaemon final : public Daemon {
         return serve_knock(caller, request);
       case ProxyErrand::side_door:
         return serve_side_door(caller, request);
+      case ProxyErrand::inquiry:
+        return serve_inquiry(caller, request);
       case ProxyErrand::interfaces:
         return serve_interfaces(caller);
       case ProxyErrand::open_port:
@@ -188,6 +192,17 @@ class OpenDaemon final : public Daemon {
 }  // namespace
 
 bool Caller::is_master() const noexcept { return identity.user == 0 || identity.user == ::geteuid(); }
+
+bool Caller::await(int also) const noexcept {
+  std::array<pollfd, 3> set{{{process.get(), POLLIN}, {call.fd(), POLLIN}, {also, POLLIN}}};
+  while (::poll(set.data(), set.size(), -1) < 0 && errno == EINTR) {
+  }
+  return set[0].revents == 0;
+}
+
+Result<Blob> Caller::hear_next() const {
+  return await() ? call.hear() : fail(Errc::unreachable, "the caller has died");
+}
 
 Result<> Caller::may_listen_on(std::uint16_t port) const {
   if (port == 0 || port >= 1024 || is_master()) return {};

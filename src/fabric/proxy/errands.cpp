@@ -1,6 +1,7 @@
 #include "fabric/proxy/errands.hpp"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 
@@ -62,15 +63,14 @@ LinkResult counted_on(LinkResult link) {
 
 class ProxiedKnock final : public Knock, Watcher {
  public:
-  ProxiedKnock(Poller& poller, OnAnswer on_answer) : poller_(poller), on_answer_(std::move(on_answer)) {}
+  ProxiedKnock(Poller& poller, OnCard on_answer) : poller_(poller), on_answer_(std::move(on_answer)) {}
   ~ProxiedKnock() override { leave_poller(); }
 
-  void ask(const std::string& path, const Url& url, const UserKey& key, Duration limit) {
-    const Blob request = WireWriter().put_text(url.text()).put(key.key).put_text(key.path).put(limit).take();
+  void ask(const std::string& path, ProxyErrand errand, Bytes request, Duration limit) {
     alarm_.emplace(poller_, [this, path] {
       finish(fail(Errc::unreachable, fmt::format("the proxy at {} does not answer", path)));
     });
-    const Result<> asked = ProxyCall::start(path, ProxyErrand::knock, request)
+    const Result<> asked = ProxyCall::start(path, errand, request)
                                .and_then([&](ProxyCall call) {
                                  return poller_.watch(call_.emplace(std::move(call)).fd(), *this);
                                })
@@ -83,10 +83,10 @@ class ProxiedKnock final : public Knock, Watcher {
 
  private:
   void on_ready(int fd) override {
-    if (is_readable(fd)) finish(call_->hear_answer().and_then(Address::parse));
+    if (is_readable(fd)) finish(call_->hear_answer());
   }
 
-  void finish(Result<Address> answer) {
+  void finish(Result<Blob> answer) {
     leave_poller();
     on_answer_(std::move(answer));
   }
@@ -98,9 +98,29 @@ class ProxiedKnock final : public Knock, Watcher {
   }
 
   Poller& poller_;
-  OnAnswer on_answer_;
+  OnCard on_answer_;
   std::optional<ProxyCall> call_;
   std::optional<Alarm> alarm_;
+};
+
+// The door is there for as long as the call.
+class ProxiedDoor final : public SideDoor {
+ public:
+  ProxiedDoor(ProxyCall call, std::uint16_t taken) noexcept : SideDoor(taken), call_(std::move(call)) {}
+  // The proxy hangs up once the port is free.
+  ~ProxiedDoor() override {
+    ::shutdown(call_.fd(), SHUT_WR);
+    std::ignore = call_.hear();
+  }
+
+  Result<> open(Poller& /*poller*/, const Key& key, Blob card) override {
+    return call_.say(WireWriter().put(key).put_sized(card).bytes())
+        .and_then([&] { return call_.hear_answer(); })
+        .map([](const Blob& /*nothing*/) {});
+  }
+
+ private:
+  ProxyCall call_;
 };
 
 Result<Fd> await_socket(const ProxyCall& call, Patience patience) {
@@ -157,18 +177,30 @@ Result<Url> open_door(const std::string& path, Wishes wishes, const Url& url, st
 
 std::unique_ptr<Knock> knock(const std::string& path, Poller& poller, const Url& url, const UserKey& key,
                              Duration limit, Knock::OnAnswer on_answer) {
-  auto made = std::make_unique<ProxiedKnock>(poller, std::move(on_answer));
-  made->ask(path, url, key, limit);
+  auto made =
+      std::make_unique<ProxiedKnock>(poller, [on_answer = std::move(on_answer)](const Result<Blob>& answer) {
+        on_answer(answer.and_then(Address::parse));
+      });
+  made->ask(path, ProxyErrand::knock,
+            WireWriter().put_text(url.text()).put(key.key).put_text(key.path).put(limit).bytes(), limit);
   return made;
 }
 
-Result<LentDoor> open_side_door(const std::string& path, net::PortRange ports, const Key& key, Bytes card) {
-  const Blob request = WireWriter().put(ports).put(key).put_sized(card).take();
-  return ProxyCall::start(path, ProxyErrand::side_door, request).and_then([](ProxyCall call) {
-    return call.hear_answer().map([&](const Blob& answer) {
-      return LentDoor{call.release(), WireReader(answer).get<std::uint16_t>()};
-    });
-  });
+Result<std::unique_ptr<SideDoor>> take_side_door(const std::string& path, const net::Endpoint& address,
+                                                 net::PortRange ports) {
+  return ProxyCall::start(path, ProxyErrand::side_door, WireWriter().put(address).put(ports).bytes())
+      .and_then([](ProxyCall call) {
+        return call.hear_answer().map([&](const Blob& answer) -> std::unique_ptr<SideDoor> {
+          return std::make_unique<ProxiedDoor>(std::move(call), WireReader(answer).get<std::uint16_t>());
+        });
+      });
+}
+
+std::unique_ptr<Knock> ask_for_card(const std::string& path, Poller& poller, const net::Endpoint& door,
+                                    const Key& key, Duration limit, OnCard on_card) {
+  auto made = std::make_unique<ProxiedKnock>(poller, std::move(on_card));
+  made->ask(path, ProxyErrand::inquiry, WireWriter().put(door).put(key).put(limit).bytes(), limit);
+  return made;
 }
 
 Result<net::Interfaces> host_interfaces(const std::string& path) {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "base/net/interfaces.hpp"
-#include "fabric/door.hpp"
 #include "fabric/port.hpp"
 #include "fabric/proxy/records.hpp"
+#include "fabric/side_door.hpp"
 
 // What a process with no network asks of the proxy whose socket is at `path`. The proxy does each of these
 // itself and never lends a socket of the host's, with which a sandbox could go anywhere.
@@ -20,15 +19,13 @@ namespace weft::fabric::proxy {
 [[nodiscard]] std::unique_ptr<Knock> knock(const std::string& path, Poller& poller, const Url& url,
                                            const UserKey& key, Duration limit, Knock::OnAnswer on_answer);
 
-/// A SideDoor on every address of the proxy's host.
-struct LentDoor {
-  Fd line;  ///< The door is open until this is closed.
-  std::uint16_t port;
-};
-/// It fails like net::listen_everywhere().
-[[nodiscard]] Result<LentDoor> open_side_door(const std::string& path, net::PortRange ports, const Key& key,
-                                              Bytes card);
-
+/// These three are behind side_door.hpp. An address of version 0 stands for all.
+[[nodiscard]] Result<std::unique_ptr<SideDoor>> take_side_door(const std::string& path,
+                                                               const net::Endpoint& address,
+                                                               net::PortRange ports);
+[[nodiscard]] std::unique_ptr<Knock> ask_for_card(const std::string& path, Poller& poller,
+                                                  const net::Endpoint& door, const Key& key, Duration limit,
+                                                  OnCard on_card);
 [[nodiscard]] Result<net::Interfaces> host_interfaces(const std::string& path);
 
 /// Like Port::open() on the network, and fabric::call_port().

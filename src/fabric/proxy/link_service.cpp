@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -70,7 +69,6 @@ class LinkService : Pinned {
   explicit LinkService(Caller& caller)
       : caller_(caller),
         call_(caller.call),
-        process_(static_cast<int>(::syscall(SYS_pidfd_open, caller.identity.pid, 0))),
         status_{caller.identity.pid, caller.identity.user, program_of(caller.identity.pid)} {}
 
   // The other side of this is errands.cpp's Opening.
@@ -86,7 +84,7 @@ class LinkService : Pinned {
     return call_.hear()
         .and_then([&](const Blob& identity) { return open_agent(WireReader(identity)); })
         .and_then([&] { return grant(*makers); })
-        .and_then([&] { return door->empty() ? Result<Blob>() : call_.hear(forever); })
+        .and_then([&] { return door->empty() ? Result<Blob>() : caller_.hear_next(); })
         .and_then([&](Blob card) {
           card_ = std::move(card);
           return agent_->run([this] { publish(); });
@@ -107,8 +105,7 @@ class LinkService : Pinned {
   Result<> open_agent(WireReader in) {
     const Agent::Identity identity{in.get<link::EngineId>(), in.get<Key>(), in.get<std::uint32_t>()};
     if (!in.ok()) return fail(Errc::bad_frame, "the client's identity is cut short");
-    // A killed client's socket stays open if it had forked. Its pidfd tells the truth.
-    return Agent::open(identity, call_.fd(), process_.get()).map([&](std::unique_ptr<Agent> agent) {
+    return Agent::open(identity, call_.fd(), caller_.process.get()).map([&](std::unique_ptr<Agent> agent) {
       agent_ = std::move(agent);
     });
   }
@@ -149,7 +146,6 @@ class LinkService : Pinned {
 
   Caller& caller_;
   const ProxyCall& call_;
-  Fd process_;
   ClientStatus status_;
   Blob card_;
   std::unique_ptr<Agent> agent_;

@@ -5,8 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/net/interfaces.hpp"
-#include "fabric/door.hpp"
+#include "base/function_ref.hpp"
 #include "fabric/port.hpp"
 #include "fabric/proxy/caller.hpp"
 #include "fabric/side_door.hpp"
@@ -16,17 +15,33 @@ namespace {
 
 Failure cut_short() { return fail(Errc::bad_frame, "the request is cut short"); }
 
-// Sleeps until the poller has work, and does it. False once the caller has hung up.
+// Sleeps until the poller has work, and does it. False once the caller has gone.
 bool turn(Poller& poller, const Caller& caller) {
-  std::array<pollfd, 2> set{{{caller.call.fd(), POLLIN}, {poller.fd(), POLLIN}}};
-  ::poll(set.data(), set.size(), -1);
+  if (!caller.await(poller.fd()) || is_readable(caller.call.fd())) return false;
   poller.dispatch();
-  return set[0].revents == 0;
+  return true;
 }
 
 Result<> while_caller_waits(const Caller& caller) {
-  return is_readable(caller.call.fd()) ? fail(Errc::cancelled, "the caller has given up") : Result<>();
+  const bool has_gone = is_readable(caller.call.fd()) || is_readable(caller.process.get());
+  return has_gone ? fail(Errc::cancelled, "the caller has given up") : Result<>();
 }
+
+// Relays the answer to the question that `ask` puts.
+Result<> inquire(const Caller& caller, FunctionRef<std::unique_ptr<Knock>(Poller&, const OnCard&)> ask) {
+  Result<Poller> poller = Poller::open();
+  if (!poller) return Failure(poller.error());
+  bool is_answered = false;
+  const std::unique_ptr<Knock> question = ask(*poller, [&](const Result<Blob>& answer) {
+    caller.call.answer(answer);
+    is_answered = true;
+  });
+  while (!is_answered && turn(*poller, caller)) {
+  }
+  return {};
+}
+
+bool is_ip(const net::Endpoint& endpoint) noexcept { return endpoint.version == 4 || endpoint.version == 6; }
 
 // One direction between two stream sockets.
 struct Flow {
@@ -62,9 +77,11 @@ Result<> pass_through(const Caller& caller, const Fd& far) {
   caller.call.answer(Blob(), Fd(ends[1]).get());
   std::array flows{Flow{near.get(), far.get()}, Flow{far.get(), near.get()}};
   while (!flows[0].has_ended || !flows[1].has_ended) {
-    std::array set{flows[0].wait(), flows[1].wait(), pollfd{caller.stopping, POLLIN}};
+    std::array set{flows[0].wait(), flows[1].wait(), pollfd{caller.stopping, POLLIN},
+                   pollfd{caller.process.get(), POLLIN}};
     ::poll(set.data(), set.size(), -1);
-    if (set[2].revents != 0) break;
+    // What a caller has written before its death is still passed on, if the far end takes it.
+    if (set[2].revents != 0 || (set[3].revents != 0 && set[0].revents == 0)) break;
     if (set[0].revents != 0) flows[0].advance();
     if (set[1].revents != 0) flows[1].advance();
   }
@@ -95,35 +112,49 @@ Result<> serve_knock(const Caller& caller, WireReader& request) {
   const auto limit = request.get<Duration>();
   if (!request.ok()) return cut_short();
   if (!url) return Failure(url.error());
-  Result<Poller> poller = Poller::open();
-  if (!poller) return Failure(poller.error());
-
-  bool is_answered = false;
-  const std::unique_ptr<Knock> knock =
-      Knock::start(*poller, *url, key, limit, [&](const Result<Address>& answer) {
-        caller.call.answer(
-            answer.map([](const Address& address) { return WireWriter().put_raw(address.bytes()).take(); }));
-        is_answered = true;
-      });
-  while (!is_answered && turn(*poller, caller)) {
-  }
-  return {};
+  return inquire(caller, [&](Poller& poller, const OnCard& relay) {
+    return Knock::start(poller, *url, key, limit, [relay](const Result<Address>& answer) {
+      relay(answer.map([](const Address& address) { return WireWriter().put_raw(address.bytes()).take(); }));
+    });
+  });
 }
 
-Result<> serve_side_door(const Caller& caller, WireReader& request) {
-  const auto ports = request.get<net::PortRange>();
+Result<> serve_inquiry(const Caller& caller, WireReader& request) {
+  const auto door = request.get<net::Endpoint>();
   const auto key = request.get<Key>();
-  const Blob card = request.get_blob();
-  if (!request.ok() || ports.last < ports.first || (ports.first == 0 && ports.last != 0)) return cut_short();
+  const auto limit = request.get<Duration>();
+  if (!request.ok() || !is_ip(door)) return cut_short();
+  return inquire(caller, [&](Poller& poller, const OnCard& relay) {
+    return ask_for_card("", poller, door, key, limit, relay);
+  });
+}
+
+//     the address and the ports   ->
+//                                 <-  the port
+//     the key and the card        ->
+Result<> serve_side_door(const Caller& caller, WireReader& request) {
+  const auto address = request.get<net::Endpoint>();
+  const auto wanted = request.get<net::PortRange>();
+  if (!request.ok() || wanted.last < wanted.first || (wanted.first == 0 && wanted.last != 0))
+    return cut_short();
   Result<Poller> poller = Poller::open();
   if (!poller) return Failure(poller.error());
-  Result<net::Listener> listener =
-      caller.may_listen_on(ports.first).and_then([&] { return net::listen_everywhere(ports); });
-  if (!listener) return Failure(listener.error());
+  const Result<std::unique_ptr<SideDoor>> door = caller.may_listen_on(wanted.first).and_then([&] {
+    return is_ip(address)
+               ? SideDoor::take("", {address.ip, address.version, wanted.first})
+               : SideDoor::take_everywhere("", wanted.first != 0 ? wanted : caller.options.settings.ports);
+  });
+  if (!door) return Failure(door.error());
+  caller.call.answer(WireWriter().put((*door)->port).take());
 
-  SideDoor door(*poller, key, card);
-  if (Result<> opened = door.open(std::move(listener->socket)); !opened) return opened;
-  caller.call.answer(WireWriter().put(listener->port).take());
+  const Result<Blob> terms = caller.hear_next();
+  if (!terms) return {};
+  WireReader in(*terms);
+  const auto key = in.get<Key>();
+  Blob card = in.get_blob();
+  if (!in.ok()) return cut_short();
+  if (Result<> opened = (*door)->open(*poller, key, std::move(card)); !opened) return opened;
+  caller.call.answer(Blob());
   while (turn(*poller, caller)) {
   }
   return {};
@@ -139,7 +170,7 @@ Result<> serve_open_port(const Caller& caller) {
   const Result<std::unique_ptr<Port>> port = Port::open(caller.options.settings.ports);
   if (!port) return Failure(port.error());
   caller.call.answer(WireWriter().put_text((*port)->name()).take());
-  while (caller.call.hear(forever)) {
+  while (caller.hear_next()) {
     const Result<> met =
         (*port)->accept([&] { return while_caller_waits(caller); }).and_then([&](const Fd& far) {
           return pass_through(caller, far);

@@ -1,11 +1,14 @@
 #include "ofi/addressing/name.hpp"
 
 #include <netdb.h>
-
-#include "base/net/interfaces.hpp"
+#include <unistd.h>
 
 namespace weft::ofi {
 namespace {
+
+// Mistakes in the settings, and a proxy that does not answer, are reported when a domain opens.
+std::string proxy() { return read_settings(environ).map(fabric::proxy_for).value_or(""); }
+net::Interfaces interfaces() { return fabric::host_interfaces(proxy()).value_or(net::Interfaces()); }
 
 Name loopback(int version) { return net::parse_ip(version == 4 ? "127.0.0.1" : "::1").value(); }
 
@@ -14,19 +17,29 @@ bool is_loopback(const Name& name) {
 }
 
 std::optional<Name> outward_address(int version) {
-  for (const net::Interface& interface : net::own_interfaces()) {
+  for (const net::Interface& interface : interfaces()) {
     if (interface.address.version == version && !is_loopback(interface.address)) return interface.address;
   }
   return std::nullopt;
 }
 
+bool is_among(const net::Interfaces& ours, const Name& name) {
+  return is_wildcard(name) || is_loopback(name) ||
+         std::ranges::any_of(ours, [&](const net::Interface& interface) {
+           return interface.address.version == name.version && interface.address.ip == name.ip;
+         });
+}
+
 }  // namespace
 
-bool is_on_this_host(const Name& name) {
-  const auto has_it = [&](const net::Interface& interface) {
-    return interface.address.version == name.version && interface.address.ip == name.ip;
+bool is_on_this_host(const Name& name) { return is_among(interfaces(), name); }
+
+std::vector<Name> leading_there(std::vector<Name> names) {
+  const auto is_ours = [ours = names.empty() ? net::Interfaces() : interfaces()](const Name& name) {
+    return is_among(ours, name);
   };
-  return is_wildcard(name) || is_loopback(name) || std::ranges::any_of(net::own_interfaces(), has_it);
+  if (!std::ranges::all_of(names, is_ours)) std::erase_if(names, is_ours);
+  return names;
 }
 
 std::uint16_t usual_version() { return outward_address(4) || !outward_address(6) ? 4 : 6; }
@@ -77,15 +90,18 @@ std::optional<Name> look_up(const char* node, const char* service, int version, 
 }
 
 int Binding::take(Name wanted) {
-  if (socket && wanted == name) return 0;
+  if (door && wanted == name) return 0;
   if (!is_on_this_host(wanted)) return -FI_EADDRNOTAVAIL;
-  if (wanted.port == name.port) socket.reset();
-  Result<Fd> listener = net::listen_on(wanted, true);
-  if (!listener)
-    return refuse(listener.error(), listener.error().code == Errc::try_again ? FI_EADDRINUSE : 0);
-  socket = std::move(*listener);
-  name = wanted;
-  if (is_wildcard(name)) name.ip = outward_address(name.version).value_or(loopback(name.version)).ip;
+  if (wanted.port == name.port) door.reset();
+  Result<std::unique_ptr<fabric::SideDoor>> taken = fabric::SideDoor::take(proxy(), wanted);
+  if (!taken) return refuse(taken.error(), taken.error().code == Errc::try_again ? FI_EADDRINUSE : 0);
+  door = std::move(*taken);
+  name = {wanted.ip, wanted.version, door->port};
+  all_names.clear();
+  if (!is_wildcard(name)) return 0;
+  name.ip = outward_address(name.version).value_or(loopback(name.version)).ip;
+  all_names = net::own_endpoints(name.port, interfaces());
+  std::erase_if(all_names, [&](const Name& other) { return other.version > name.version; });
   return 0;
 }
 

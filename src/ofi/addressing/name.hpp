@@ -4,11 +4,11 @@
 
 #include <tuple>
 
-#include "base/net/socket.hpp"
-#include "base/wire.hpp"
+#include "fabric/side_door.hpp"
 #include "ofi/abi.hpp"
 
 // An endpoint's name is an IP address and a port, at which it tells callers how to reach its engine.
+// Behind a proxy, "this host" is the proxy's.
 namespace weft::ofi {
 
 using Name = net::Endpoint;
@@ -25,6 +25,8 @@ struct ByName {
   return !is_wildcard(name) && name.port != 0;
 }
 [[nodiscard]] bool is_on_this_host(const Name& name);
+/// Of all the names of another endpoint, those that lead to it from here. Hosts may have addresses in common.
+[[nodiscard]] std::vector<Name> leading_there(std::vector<Name> names);
 
 /// The version of IP that a format stands for, or zero if it allows either.
 [[nodiscard]] constexpr int version_of(std::uint32_t format) noexcept {
@@ -43,7 +45,7 @@ struct ByName {
 [[nodiscard]] std::optional<Name> look_up(const char* node, const char* service, int version,
                                           bool is_numeric = false);
 
-/// A name that this process has taken. Callers wait at its socket until somebody serves it.
+/// A name that this process has taken. Callers wait at its door until that is opened.
 struct Binding {
   /// Port 0 takes a free one, and for a wildcard the name has the host's first address. Returns 0 or -errno.
   [[nodiscard]] int take(Name wanted);
@@ -51,7 +53,8 @@ struct Binding {
   [[nodiscard]] int take(const fi_info& info);
 
   Name name{};
-  Fd socket;
+  std::vector<Name> all_names;  ///< Of a wildcard.
+  std::unique_ptr<fabric::SideDoor> door;
 };
 
 }  // namespace weft::ofi

@@ -64,7 +64,7 @@ int Endpoint::take_name(const fi_info& info) {
 Endpoint::~Endpoint() {
   if (request_ != nullptr) reception_->answer(*request_, Subject::reject, {});
   Entry entry = engine.enter();
-  door_.reset();
+  binding_.door.reset();
   if (shared_receiver_) std::erase(mailbox->served_by->sharers, this);
   for (const auto& own : mailboxes_) own->close(entry);
   // A peer that closes just now may be waiting for us to take its messages, as we are for it.
@@ -126,8 +126,8 @@ int Endpoint::enable() {
     if (!events_) events_ = Use(*domain->events);
   } else {
     if (!addresses_) return -FI_ENOAV;
-    const Result<> opened =
-        door_.emplace(engine.poller(), domain->key().key, card(0).write()).open(std::move(binding_.socket));
+    if (!binding_.door) return -FI_EOPBADSTATE;
+    const Result<> opened = binding_.door->open(engine.poller(), domain->key().key, card(0).write());
     if (!opened) return refuse(opened.error());
   }
   is_enabled_ = true;
@@ -142,13 +142,30 @@ Card Endpoint::card(std::uint32_t route, Blob private_data) const {
           .mailboxes = own_mailboxes().count,
           .route = route,
           .counts_accesses = has(FI_RMA_EVENT),
-          .private_data = std::move(private_data)};
+          .private_data = std::move(private_data),
+          .all_names = binding_.all_names};
 }
 
 Route& Endpoint::route_to(const Name& name) {
   const auto known = by_name_.find(name);
   return known != by_name_.end() ? *known->second
                                  : *by_name_.emplace(name, &domain->add_route(*this, name)).first->second;
+}
+
+Route& Endpoint::route_from(const Card& card) {
+  if (const auto known = by_name_.find(card.name); known != by_name_.end()) return *known->second;
+  for (const Name& name : leading_there(card.all_names)) {
+    if (const auto known = by_name_.find(name); known != by_name_.end()) return *known->second;
+  }
+  return route_to(card.name);
+}
+
+void Endpoint::add_aliases(Route& route, const Card& card) {
+  std::vector<Name> names = leading_there(card.all_names);
+  names.push_back(card.name);
+  for (const Name& name : names) {
+    if (by_name_.emplace(name, &route).second) route.aliases.push_back(name);
+  }
 }
 
 Route* Endpoint::route_for(fi_addr_t address) {
@@ -179,8 +196,8 @@ void Endpoint::forget_unused_routes() noexcept {
   for (const std::uint32_t number : unused) domain->remove_route(number);
 }
 
-void Endpoint::on_death(const Route& route) {
-  for (const auto& own : mailboxes_) own->served_by->doom(&route, Errc::peer_failed);
+void Endpoint::doom_receives(const Route* route, Errc reason) {
+  for (const auto& own : mailboxes_) own->served_by->doom(route, reason);
 }
 
 void Endpoint::cancel_sends_on(const Route& route) {
@@ -202,7 +219,8 @@ void Endpoint::on_access(Route& route, const AccessNews& news) {
 int Endpoint::set_name(void* address, std::size_t size) {
   const std::optional<Name> name = name_at(address, size);
   const Entry entry = engine.enter();
-  if (door_ || connection_ != nullptr || request_ != nullptr) return -FI_EOPBADSTATE;
+  if ((is_enabled_ && !is_connected()) || connection_ != nullptr || request_ != nullptr)
+    return -FI_EOPBADSTATE;
   return name ? binding_.take(*name) : -FI_EINVAL;
 }
 
@@ -255,7 +273,8 @@ int Endpoint::shut_down(std::uint64_t /*flags*/) {
   Entry entry = engine.enter();
   if (connection_ == nullptr) return is_connected() ? -FI_ENOTCONN : -FI_EOPNOTSUPP;
   // What was sent right after accepting is still waiting for the caller's `ready`.
-  if (has_connected_) domain->wait(entry, domain->patience(), [&] { return !connection_->is_greeting(); });
+  const auto is_square = [&] { return !connection_->is_greeting() && !senders_.front()->owes_its_peer(); };
+  if (has_connected_) domain->wait(entry, domain->patience(), is_square);
   connection_->say_farewell();
   engine.flush();
   return 0;

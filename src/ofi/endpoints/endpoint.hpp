@@ -42,8 +42,10 @@ class Endpoint final : public EndpointHandle {
     return addresses_ ? addresses_->context_in(address) : 0;
   }
   [[nodiscard]] Route& route_to(const Name& name);
-  /// For a peer that we have called by one name, and that goes by another.
-  void add_alias(const Name& name, Route& route) { by_name_.emplace(name, &route); }
+  /// For a caller, which we may know by any of its names.
+  [[nodiscard]] Route& route_from(const Card& card);
+  /// From now on these names lead to the route too, unless they have one.
+  void add_aliases(Route& route, const Card& card);
   void forget_address(std::uint64_t index, const Name& name) noexcept;
   void forget_unused_routes() noexcept;
 
@@ -55,7 +57,8 @@ class Endpoint final : public EndpointHandle {
   // From its routes.
   void on_connected(Bytes private_data);
   void on_disconnected(const Error& cause, const Blob* rejection);
-  void on_death(const Route& route);
+  /// Those that wait for that route, or with null all.
+  void doom_receives(const Route* route, Errc reason);
   void on_access(Route& route, const AccessNews& news);
   void cancel_sends_on(const Route& route);
 
@@ -92,7 +95,6 @@ class Endpoint final : public EndpointHandle {
   std::vector<std::unique_ptr<Mailbox>> mailboxes_;
 
   Binding binding_;
-  std::optional<fabric::SideDoor> door_;
   std::optional<Name> destination_;
   Request* request_ = nullptr;  // That it was opened for, until it accepts.
   std::shared_ptr<Reception> reception_;

@@ -39,8 +39,8 @@ Request* Reception::request_behind(fid_t handle) noexcept {
 Result<> Reception::open(Binding& binding) {
   return start().and_then([&] {
     const Entry entry = engine().enter();
-    return door_.emplace(engine().poller(), key().key, Card{engine().address(), binding.name}.write())
-        .open(std::move(binding.socket));
+    door_ = std::move(binding.door);
+    return door_->open(engine().poller(), key().key, Card{engine().address(), binding.name}.write());
   });
 }
 
@@ -94,6 +94,10 @@ void Reception::on_peer_end(PeerId peer) {
   }
 }
 
+void Reception::on_cut_off(const Error& cause) {
+  if (owner_ != nullptr) owner_->on_cut_off(cause);
+}
+
 PassiveEndpoint::PassiveEndpoint(Fabric& fabric, void* context)
     : Object(FI_CLASS_PEP, context), fabric_(fabric) {
   ops = &option_table;
@@ -116,8 +120,8 @@ PassiveEndpoint::~PassiveEndpoint() {
 }
 
 int PassiveEndpoint::hand_over(Binding& heir) {
-  if (!binding_.socket) return -FI_EOPBADSTATE;
-  heir = {binding_.name, std::move(binding_.socket)};
+  if (!binding_.door) return -FI_EOPBADSTATE;
+  heir = {binding_.name, binding_.all_names, std::move(binding_.door)};
   return 0;
 }
 
@@ -126,6 +130,10 @@ void PassiveEndpoint::on_request(Request& request) {
   Info info = describe_connection(fabric_->api_version, *info_, binding_.name, request.caller.name);
   info->handle = &request;
   events_->add_connection_event(FI_CONNREQ, &fid, request.caller.private_data, std::move(info));
+}
+
+void PassiveEndpoint::on_cut_off(const Error& cause) {
+  events_->add_error(&fid, fid.context, 0, errno_of(cause.code), ErrorData::of(cause));
 }
 
 int PassiveEndpoint::bind(fid_t other, std::uint64_t /*flags*/) {
@@ -152,7 +160,7 @@ int PassiveEndpoint::get_name(void* address, std::size_t* size) {
 
 int PassiveEndpoint::listen() {
   if (!events_) return -FI_ENOEQ;
-  if (!binding_.socket) return -FI_EOPBADSTATE;
+  if (!binding_.door) return -FI_EOPBADSTATE;
   auto reception = std::make_shared<Reception>(*this);
   if (const Result<> opened = reception->open(binding_); !opened) return refuse(opened.error());
   reception_ = std::move(reception);

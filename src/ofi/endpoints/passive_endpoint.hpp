@@ -2,7 +2,6 @@
 
 #include <list>
 
-#include "fabric/side_door.hpp"
 #include "ofi/queues/event_queue.hpp"
 #include "ofi/station.hpp"
 
@@ -44,9 +43,10 @@ class Reception final : public Station, public std::enable_shared_from_this<Rece
  private:
   void on_letter(PeerId from, Subject subject, std::uint32_t addressee, Bytes body) override;
   void on_peer_end(PeerId peer) override;
+  void on_cut_off(const Error& cause) override;
 
   PassiveEndpoint* owner_;
-  std::optional<fabric::SideDoor> door_;
+  std::unique_ptr<fabric::SideDoor> door_;
   std::list<Request> requests_;
 };
 
@@ -58,6 +58,7 @@ class PassiveEndpoint final : public Object<fid_pep> {
   /// Gives its name to an active endpoint. Returns 0 or -errno.
   [[nodiscard]] int hand_over(Binding& heir);
   void on_request(Request& request);
+  void on_cut_off(const Error& cause);
 
   int bind(fid_t other, std::uint64_t flags) override;
   int control(int command, void* argument) override;

@@ -36,8 +36,10 @@ void Route::tell(const AccessNews& news) {
 }
 
 fi_addr_t Route::source() {
-  if (source_ == FI_ADDR_NOTAVAIL && endpoint.has(FI_SOURCE) && endpoint.addresses() != nullptr)
-    source_ = endpoint.addresses()->source_for(name);
+  AddressVector* addresses = endpoint.has(FI_SOURCE) ? endpoint.addresses() : nullptr;
+  for (std::size_t next = 0; source_ == FI_ADDR_NOTAVAIL && addresses != nullptr && next <= aliases.size();
+       ++next)
+    source_ = addresses->source_for(next == 0 ? name : aliases[next - 1]);
   return source_;
 }
 
@@ -90,9 +92,8 @@ void Route::ask() {
       if (Route* route = domain.find_route(own_number)) route->on_card(answer);
     });
   };
-  inquiry_ = std::make_unique<fabric::Inquiry>(domain.engine().poller(), domain.key().key, on_answer);
-  if (const Result<> started = inquiry_->start(name, domain.patience()); !started)
-    on_answer(Failure(started.error()));
+  inquiry_ = fabric::ask_for_card(domain.proxy(), domain.engine().poller(), name, domain.key().key,
+                                  domain.patience(), on_answer);
 }
 
 void Route::ask_again() {
@@ -112,17 +113,23 @@ void Route::on_card(const Result<Blob>& answer) {
             "it holds another key. Copy that process's key file to {}, or name the copy in WEFT_KEY_FILE",
             domain.key().path));
   }
-  if (!answer)
-    return real_clock().now() < ask_until_ ? domain.retry_later(*this)
-                                           : end(Errc::unreachable, answer.error().message);
+  if (!answer) return give_up_or_retry(answer.error().message);
   const std::optional<Card> card = Card::read(*answer);
   if (!card || (card->endpoint == 0) != endpoint.is_connected())
     return end(Errc::unreachable, "what listens there is not an endpoint of this type");
   if (!reach(card->engine)) return;
   state_ = State::greeting;
-  if (!endpoint.is_connected()) endpoint.add_alias(card->name, *this);
+  if (!endpoint.is_connected()) endpoint.add_aliases(*this, *card);
   domain.mail(peer_, endpoint.is_connected() ? Subject::connect : Subject::hello, card->endpoint,
               endpoint.card(number, std::exchange(private_data_, {})).write());
+}
+
+void Route::give_up_or_retry(std::string_view why) {
+  if (real_clock().now() >= ask_until_ || endpoint.domain->cut_off.code != Errc::ok)
+    return end(Errc::unreachable, why);
+  state_ = State::asking;
+  peer_ = fabric::no_peer;
+  endpoint.domain->retry_later(*this);
 }
 
 // An engine that has ended already will not say so again.
@@ -151,6 +158,12 @@ void Route::open() {
 }
 
 void Route::welcome(const Card& card) {
+  if (state_ == State::open && endpoint.engine.address_of(peer_).engine() != card.engine.engine()) {
+    // It may be a successor, whose next try finds that we have heard of this one's death.
+    endpoint.engine.wake(peer_);
+    return endpoint.domain->mail(endpoint.domain->add_peer(card.engine), Subject::reject, card.route);
+  }
+  endpoint.add_aliases(*this, card);
   if (!adopt(card)) return;
   endpoint.domain->mail(peer_, Subject::welcome, their_number_, endpoint.card(number).write());
   open();
@@ -186,12 +199,16 @@ bool Route::on_letter(PeerId from, Subject subject, Bytes body) {
   if (subject == Subject::farewell) {
     end(Errc::peer_closed, "it has closed its endpoint");
     endpoint.cancel_sends_on(*this);
+    if (!endpoint.is_connected()) endpoint.doom_receives(this, Errc::peer_closed);
   } else if (subject == Subject::access) {
     endpoint.on_access(*this, WireReader(body).get<AccessNews>());
   } else if (state_ != State::greeting) {
     return subject == Subject::welcome;  // Both have said hello at once.
   } else if (subject == Subject::ready) {
     open();
+  } else if (subject == Subject::reject && !endpoint.is_connected()) {
+    give_up_or_retry(
+        "it is talking to another endpoint with our name. Give each an address that only its host has");
   } else if (subject == Subject::reject) {
     const Blob rejection(body.begin(), body.end());
     end(Errc::unreachable, "it has rejected the connection", &rejection);
@@ -213,7 +230,7 @@ void Route::on_peer_end(PeerId peer) {
   const Error failure = endpoint.engine.failure_of(peer);
   has_died_ |= state_ == State::open;
   end(failure.code, failure.message);
-  if (has_died_) endpoint.on_death(*this);
+  if (has_died_ && !endpoint.is_connected()) endpoint.doom_receives(this, failure.code);
 }
 
 }  // namespace weft::ofi

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "fabric/side_door.hpp"
 #include "ofi/transfers/sender.hpp"
 
 namespace weft::ofi {
@@ -54,7 +53,7 @@ class Route : Pinned {
   /// Calls the name.
   void call(Bytes private_data = {});
   void ask_again();
-  /// Answers a `hello`.
+  /// Answers a `hello`, with `reject` if another that goes by this name is still there.
   void welcome(const Card& card);
   /// After a `connect`, whose `accept` the caller sends.
   void expect_ready(const Card& card);
@@ -67,6 +66,7 @@ class Route : Pinned {
   const std::uint32_t number;
   Endpoint& endpoint;
   const Name name;
+  std::vector<Name> aliases;
   std::size_t operations = 0;
   std::size_t listings = 0;  ///< By how many addresses the endpoint finds it.
 
@@ -76,6 +76,7 @@ class Route : Pinned {
 
   void ask();
   void on_card(const Result<Blob>& answer);
+  void give_up_or_retry(std::string_view why);
   [[nodiscard]] bool reach(const fabric::Address& engine);
   [[nodiscard]] bool adopt(const Card& card);
   void open();
@@ -99,7 +100,7 @@ class Route : Pinned {
   std::size_t under_way_ = 0;
   std::uint64_t last_kind_ = 0;
 
-  std::unique_ptr<fabric::Inquiry> inquiry_;
+  std::unique_ptr<fabric::Knock> inquiry_;
   Instant ask_until_;
   Blob private_data_;
   Error cause_;

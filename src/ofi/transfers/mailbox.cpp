@@ -13,7 +13,7 @@ constexpr std::uint64_t kind_of(Lane lane) noexcept {
   return FI_RECV | (lane == Lane::tagged ? FI_TAGGED : FI_MSG);
 }
 
-Error explain_failure(const Incoming& receive, const Route* route) {
+Error explain_failure(const Incoming& receive, const Route* route, const Domain& domain) {
   if (receive.outcome == Errc::truncated) {
     return {Errc::truncated,
             fmt::format("a message of {} bytes met a buffer of {}", receive.message.size, receive.data.size)};
@@ -21,8 +21,8 @@ Error explain_failure(const Incoming& receive, const Route* route) {
   const Errc code =
       receive.outcome == Errc::cancelled && receive.doom != Errc::ok ? receive.doom : receive.outcome;
   if (code == Errc::cancelled) return {code, "the receive was cancelled"};
-  return {code, route != nullptr && route->cause().code != Errc::ok ? route->cause().message
-                                                                    : "the connection has ended"};
+  if (route != nullptr && route->cause().code != Errc::ok) return {code, route->cause().message};
+  return {code, domain.cut_off.code != Errc::ok ? domain.cut_off.message : "the connection has ended"};
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ ssize_t Mailbox::receive(Entry& entry, const Wish& wish, const Route* from) {
 
   Incoming& receive = make(wish, source);
   receive.scatter = Scatter::keep(receive.data);
-  receive.doom = from != nullptr && from->has_died() ? Errc::peer_failed : doom_;
+  receive.doom = from != nullptr && from->has_died() ? from->cause().code : doom_;
   if (receive.is_multiple()) ++multiples_;
   update_limits();
   if (is_triggered) {
@@ -169,7 +169,7 @@ void Mailbox::finish(Incoming& receive) {
   completion.size -= overflow;
   completion.buffer = receive.data.base;
   const std::optional<Error> failure =
-      receive.outcome != Errc::ok ? std::optional(explain_failure(receive, route)) : std::nullopt;
+      receive.outcome != Errc::ok ? std::optional(explain_failure(receive, route, domain_)) : std::nullopt;
 
   std::uint64_t flags = receive.flags;
   const std::size_t left = receive.data.size - completion.size;

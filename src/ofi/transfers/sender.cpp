@@ -204,6 +204,14 @@ void Sender::cancel_all_on(const Route& route, Errc reason) {
   });
 }
 
+bool Sender::owes_its_peer() const noexcept {
+  for (const Outgoing* next = operations_.front(); next != nullptr; next = Operations::after(*next)) {
+    if (next->stage == Stage::awaiting_turn ? next->is_injected() : next->stage == Stage::accessing)
+      return true;
+  }
+  return false;
+}
+
 void Sender::close(Entry& entry, FunctionRef<void()> meanwhile) {
   Domain& domain = *endpoint_.domain;
   const auto is_done = [&] {

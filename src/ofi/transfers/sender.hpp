@@ -68,6 +68,8 @@ class Sender : Pinned {
   void close(Entry& entry, FunctionRef<void()> meanwhile);
 
   [[nodiscard]] std::size_t room() const noexcept { return capacity_ - pending_; }
+  /// Whether an injected operation has yet to start, or an access to finish.
+  [[nodiscard]] bool owes_its_peer() const noexcept;
   [[nodiscard]] bool is_idle() const noexcept { return pending_ == 0; }
 
   Outlet outlet;
