@@ -126,7 +126,7 @@ TEST_F(ProxyCommand, AnotherUserNeedsBothThePermissionAndTheCredentials) {
   fs::permissions(socket, fs::perms(0666));
   EXPECT_THAT(as_stranger({}, ask), HasSubstr("does not admit user 54321"));
   const auto open_low_port = [&] {
-    const auto door = fabric::proxy::open_side_door(socket, {1023, 1023}, {}, {});
+    const auto door = fabric::SideDoor::take_everywhere(socket, {1023, 1023});
     return door ? "opened" : door.error().message;
   };
   EXPECT_THAT(as_stranger({team}, open_low_port), HasSubstr("only for its own user"));
