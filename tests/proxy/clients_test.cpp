@@ -116,7 +116,8 @@ TEST_F(Proxied, TheManagementDaemonServesAndIsCalledWithNoNetwork) {
   Process daemon(client({weft, "mgmtd", "--listen", free_port, "--store", scratch.path() + "/store"}));
   const std::string line = first_line_of(daemon);
   const std::string url = line.substr(line.rfind(' ') + 1);
-  EXPECT_TRUE(printed(run(client({weft, "admin", "--server", url, "register-node", "100", "META"})), {}));
+  EXPECT_TRUE(printed(run(client({weft, "admin", "--server", url, "register-node", "100", "META"})),
+                      {"node 100 is registered as META"}));
   const Outcome listing = run(command({weft, "admin", "--server", url, "list-nodes"}, {"WEFT_LOG=info"}));
   EXPECT_THAT(listing.out, testing::ContainsRegex("\n100 +META "));
   EXPECT_THAT(listing.err, HasSubstr("over tcp"));

@@ -149,4 +149,15 @@ Result<Fd> start_connecting(const Endpoint& endpoint) {
   return socket;
 }
 
+void hasten_if_local(int socket) noexcept {
+  sockaddr_in6 own{};
+  socklen_t size = sizeof own;
+  ::getsockname(socket, reinterpret_cast<sockaddr*>(&own), &size);
+  const std::optional<Endpoint> near = endpoint_of(reinterpret_cast<const sockaddr*>(&own));
+  const std::optional<Endpoint> far = far_end_of(socket);
+  constexpr std::string_view simplest = "reno";  // Every kernel has it, and lets anybody choose it.
+  if (near && far && near->ip == far->ip)
+    ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, simplest.data(), simplest.size());
+}
+
 }  // namespace weft::net

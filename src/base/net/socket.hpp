@@ -47,5 +47,7 @@ struct Listener {
 [[nodiscard]] Result<Fd> start_connecting(const Endpoint& endpoint);
 /// The other end of a socket. Nothing while it is still connecting, or once it has been reset.
 [[nodiscard]] std::optional<Endpoint> far_end_of(int socket) noexcept;
+/// Spares a connection that stays on this host the system's congestion control, whose pacing only slows it.
+void hasten_if_local(int socket) noexcept;
 
 }  // namespace weft::net

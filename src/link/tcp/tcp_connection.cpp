@@ -41,7 +41,7 @@ void TcpConnection::open(Receiver& receiver) {
 
 void TcpConnection::take_up_socket() noexcept {
   set_watched(std::exchange(is_watched_, false));
-  if (net::far_end_of(socket_.get())) return;
+  if (net::far_end_of(socket_.get())) return net::hasten_if_local(socket_.get());
   // The handshake's last write has collected the error.
   trouble_ = Trouble::reset;
   join_unsettled();
