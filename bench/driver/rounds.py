@@ -12,6 +12,8 @@ from .rows import BenchError, Group, Row
 from .sandbox import Job, Transcript
 
 START_LIMIT = 30.0
+LONG_ROUNDS = 2  # Of a long row, unless a number is asked for.
+LONG_PATIENCE = 4  # Times the usual.
 LAUNCH_TIME = 150_000  # Microseconds of launches that make a round.
 LONGEST_DISTANCE = 1000  # Nanoseconds. A longer reading has timed the scheduler.
 WORDS = {"unsupported": Problem.UNSUPPORTED, "wrong": Problem.WRONG}
@@ -30,7 +32,7 @@ class Method:
         return self.batches * self.batch_ms / 1000
 
 
-def _parse_round(outcome: str) -> Round:
+def parse_round(outcome: str) -> Round:
     time, *readings = map(float, outcome.split())
     distances = (reading for reading in readings[0::2] if 0 < reading < LONGEST_DISTANCE)
     return Round(time, tuple(distances), tuple(filter(None, readings[1::2])))
@@ -57,25 +59,31 @@ class Runner:
         rows = [row for row in self.results.rows if row.group == group]
         rows = [row for row in rows if self.results.cell(row, library).deserves_another_round()]
         rows = [row for row in rows if not self.results.is_out_of_the_race(row, library)]
+        if self.method.rounds is None:
+            rows = [row for row in rows if not self._has_had_enough(row, library)]
         if rows and group.times_launch:
             self._time_launches(rows[0], library)
         elif rows:
             # A slow peer is found out in its first round, so that one is short.
             is_first = not any(self.results.cell(row, library).rounds for row in rows)
-            self._time_rows(rows * (1 if is_first else self.method.passes), library)
+            passes = 1 if is_first else min(self.method.passes, group.most_passes or self.method.passes)
+            self._time_rows(rows + [row for row in rows if not row.is_long] * (passes - 1), library)
+
+    def _has_had_enough(self, row: Row, library: Library) -> bool:
+        return row.is_long and len(self.results.cell(row, library).rounds) >= LONG_ROUNDS
 
     def _time_rows(self, rows: list[Row], library: Library) -> None:
         """A row that crashes or hangs costs only itself: a new job takes up the rest."""
         while rows:
-            arguments = [str(self.method.batch_ms), str(self.method.batches), *(row.pattern for row in rows)]
-            transcript = self._launch(rows[0].group, library, arguments)
+            arguments = [str(self.method.batch_ms), str(self.method.batches), *(row.argument for row in rows)]
+            transcript = self._launch(rows, library, arguments)
             outcomes = [report.split(" ", 1)[1] for report in transcript.reports("row")]
             for row, outcome in zip(rows, outcomes, strict=False):
                 cell = self.results.cell(row, library)
                 if outcome in WORDS:
                     cell.problems.append(WORDS[outcome])
                 else:
-                    cell.rounds.append(_parse_round(outcome))
+                    cell.rounds.append(parse_round(outcome))
             if transcript.reports("ended") and len(outcomes) == len(rows):
                 return
 
@@ -90,15 +98,17 @@ class Runner:
         """A batch is one launch."""
         times: list[float] = []
         while len(times) < self.method.batches and sum(times) < LAUNCH_TIME:
-            transcript = self._launch(row.group, library, [])
+            transcript = self._launch([row], library, [])
             if not (transcript.reports("library") and transcript.reports("ended")):
                 self._blame(row, library, transcript)
                 return
             times.append(float(transcript.reports("ended")[0]))
         self.results.cell(row, library).rounds.append(Round(median(times)))
 
-    def _launch(self, group: Group, library: Library, arguments: list[str]) -> Transcript:
-        row_limit = START_LIMIT if group.times_launch else 2 * self.method.row_seconds + self.method.patience
+    def _launch(self, rows: list[Row], library: Library, arguments: list[str]) -> Transcript:
+        group = rows[0].group
+        patience = self.method.patience * (LONG_PATIENCE if any(row.is_long for row in rows) else 1)
+        row_limit = START_LIMIT if group.times_launch else 2 * self.method.row_seconds + patience
         command = [*library.command(group), str(self.programs[library.build.name]), *arguments]
         transcript = self.run_job(
             Job(command, library.settings(group), group.crowded, START_LIMIT, row_limit)

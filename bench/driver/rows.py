@@ -1,5 +1,6 @@
 """The rows of the table. What each one times is in ../program."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -16,13 +17,33 @@ class Group:
     crowded: bool = False  # More threads than the two cores that the job is held to.
     yielding: bool = False  # The peers get their settings for a crowd.
     times_launch: bool = False
+    most_passes: int | None = None
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The most that a row's figure may be: as a multiple of that for another pattern, or else by itself."""
+
+    most: float
+    against: str | None = None
 
 
 @dataclass(frozen=True)
 class Row:
     group: Group
-    pattern: str  # The program's name for it.
-    target: float  # The lead to reach.
+    pattern: str
+    target: float | None  # The lead to reach, if the row is a race.
+    bound: Bound | None = None
+
+    @property
+    def argument(self) -> str:
+        """The program's name for it."""
+        return self.pattern
+
+    @property
+    def is_long(self) -> bool:
+        """One operation outlasts many batches, so the row is run sparingly."""
+        return False
 
     @property
     def name(self) -> str:
@@ -87,6 +108,7 @@ def select(kind: str, names: Sequence[str], patterns: str) -> list[str]:
     for pattern in patterns.split(","):
         matches = [name for name in names if fnmatchcase(name, pattern.strip())]
         if not matches:
-            raise BenchError(f"no {kind} matches '{pattern}'; the choices are: {', '.join(names)}")
+            choices = dict.fromkeys(re.sub(r"^(sweep-.*-)\w+$", r"\1SIZE", name) for name in names)
+            raise BenchError(f"no {kind} matches '{pattern}'; the choices are: {', '.join(choices)}")
         chosen.update(matches)
     return [name for name in names if name in chosen]

@@ -4,6 +4,32 @@
 namespace bench {
 namespace {
 
+/// The ranks take turns as the root. One root alone could run ahead, and then a stream would be timed.
+class Broadcast final : public Row {
+ public:
+  explicit Broadcast(int bytes) : Row(1), out_(1, bytes), in_(1, bytes), bytes_(bytes) {}
+
+  void fill(double seed) override { out_.ramp(0, seed + rank()); }
+  void verify(double seed) override { expect(rank() == root_ || in_.has_ramp(0, seed + root_)); }
+
+  void run(std::int64_t iterations) override {
+    while (iterations-- > 0) {
+      if (++root_ == size()) root_ = 0;
+      const Messages& data = rank() == root_ ? out_ : in_;
+      out_.stamp(0, ++stamp_);
+      MPI_Bcast(data[0], bytes_, MPI_BYTE, root_, MPI_COMM_WORLD);
+      expect(data.has_stamp(0, stamp_));
+    }
+  }
+
+ private:
+  Messages out_;
+  Messages in_;
+  int bytes_;
+  int root_ = 0;
+  double stamp_ = 0;
+};
+
 class Allreduce final : public Row {
  public:
   explicit Allreduce(int bytes) : Row(1), out_(1, bytes), in_(1, bytes) {}
@@ -25,6 +51,30 @@ class Allreduce final : public Row {
 
   Messages out_;
   Messages in_;
+  double stamp_ = 0;
+};
+
+class Allgather final : public Row {
+ public:
+  explicit Allgather(int bytes) : Row(1), out_(1, bytes), in_(size(), bytes), bytes_(bytes) {}
+
+  void fill(double seed) override { out_.ramp(0, seed + rank()); }
+  void verify(double seed) override {
+    for (int from = 0; from < size(); ++from) expect(in_.has_ramp(from, seed + from));
+  }
+
+  void run(std::int64_t iterations) override {
+    while (iterations-- > 0) {
+      out_.stamp(0, ++stamp_ + rank());
+      MPI_Allgather(out_[0], bytes_, MPI_BYTE, in_[0], bytes_, MPI_BYTE, MPI_COMM_WORLD);
+      for (int from = 0; from < size(); ++from) expect(in_.has_stamp(from, stamp_ + from));
+    }
+  }
+
+ private:
+  Messages out_;
+  Messages in_;
+  int bytes_;
   double stamp_ = 0;
 };
 
@@ -97,7 +147,9 @@ class Halo final : public Row {
 
 }  // namespace
 
+MaybeRow broadcast(int bytes) { return std::make_unique<Broadcast>(bytes); }
 MaybeRow allreduce(int bytes) { return std::make_unique<Allreduce>(bytes); }
+MaybeRow allgather(int bytes_per_rank) { return std::make_unique<Allgather>(bytes_per_rank); }
 MaybeRow alltoall(int bytes_per_pair) { return std::make_unique<Alltoall>(bytes_per_pair); }
 MaybeRow halo(int bytes) { return std::make_unique<Halo>(bytes); }
 

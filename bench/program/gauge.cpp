@@ -26,12 +26,12 @@ int own_rank() {
 }
 
 /// The first rank that runs on another core than rank 0, or 0 if there is none.
-int choose_partner() {
+int choose_partner(MPI_Comm team) {
   int size = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  MPI_Comm_size(team, &size);
   std::vector<int> cores(size);
   const int own = sched_getcpu();
-  MPI_Allgather(&own, 1, MPI_INT, cores.data(), 1, MPI_INT, MPI_COMM_WORLD);
+  MPI_Allgather(&own, 1, MPI_INT, cores.data(), 1, MPI_INT, team);
   const auto other = std::ranges::find_if(cores, [&](int core) { return core != cores[0]; });
   return static_cast<int>(other - cores.begin()) % size;
 }
@@ -69,11 +69,11 @@ double fastest_of_bursts(auto burst) {
 
 }  // namespace
 
-Gauge::Gauge() {
+Gauge::Gauge(MPI_Comm team) : team_(team) {
   std::array name = std::to_array("gauge-XXXXXX");
   int file = -1;
   if (own_rank() == 0) file = mkstemp(name.data());
-  MPI_Bcast(name.data(), name.size(), MPI_CHAR, 0, MPI_COMM_WORLD);
+  MPI_Bcast(name.data(), name.size(), MPI_CHAR, 0, team);
   if (own_rank() != 0) file = open(name.data(), O_RDWR);
   void* page = ftruncate(file, sizeof(Court)) == 0
                    ? mmap(nullptr, sizeof(Court), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
@@ -81,7 +81,7 @@ Gauge::Gauge() {
   close(file);
 
   int all_have_it = page != MAP_FAILED ? 1 : 0;
-  MPI_Allreduce(MPI_IN_PLACE, &all_have_it, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, &all_have_it, 1, MPI_INT, MPI_MIN, team);
   if (own_rank() == 0) unlink(name.data());
   if (all_have_it != 0) court_ = static_cast<Court*>(page);
 }
@@ -91,7 +91,7 @@ Gauge::~Gauge() {
 }
 
 Reading Gauge::read() {
-  const int partner = choose_partner();
+  const int partner = choose_partner(team_);
   if (court_ == nullptr || partner == 0) return {};
   ++readings_;
   if (own_rank() == 0) return serve();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mpi.h>
+
 #include <atomic>
 #include <cstdint>
 
@@ -15,8 +17,8 @@ struct Reading {
 /// other guests share them. Either changes a row's time severalfold, so only like rounds can be compared.
 class Gauge {
  public:
-  /// Collective. The ranks must share a host and their working folder.
-  Gauge();
+  /// Collective. `team` holds the job's first ranks, which must share a host and their working folder.
+  explicit Gauge(MPI_Comm team);
   Gauge(const Gauge&) = delete;
   Gauge& operator=(const Gauge&) = delete;
   ~Gauge();
@@ -35,6 +37,7 @@ class Gauge {
   void answer();
   [[nodiscard]] bool is_over() const { return court_->readings.load() >= readings_; }
 
+  MPI_Comm team_;
   Court* court_ = nullptr;
   std::int64_t readings_ = 0;
 };

@@ -2,56 +2,27 @@
 //
 //   mpi_bench                           starts, meets in a barrier and ends
 //   mpi_bench BATCH_MS BATCHES ROW...   also times the rows
+//   mpi_bench --pair BATCH_MS ...       on ranks 0 and 1, while the others are connected to both and wait
 //
 // Rank 0 prints "library VERSION", and then for each row "row NAME unsupported|wrong", or
 // "row NAME MICROSECONDS DISTANCE PACE DISTANCE PACE", with the gauge's readings before and after.
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "catalog.hpp"
 #include "gauge.hpp"
 #include "measure.hpp"
 
 namespace bench {
 namespace {
 
-constexpr int kib = 1024;
-constexpr int mib = 1024 * kib;
-
-struct Definition {
-  std::string_view name;
-  MaybeRow (*make)();
-  bool any_rank_count = false;
-  bool threaded = false;
-};
-
-constexpr std::array definitions{
-    Definition{"lat-8", [] { return ping_pong(8); }},
-    Definition{"lat-1k", [] { return ping_pong(kib); }},
-    Definition{"fresh-64k", [] { return fresh_ping_pong(64 * kib); }},
-    Definition{"fresh-1m", [] { return fresh_ping_pong(mib); }},
-    Definition{"rate-8", [] { return stream(64, 8); }},
-    Definition{"stream-1m", [] { return stream(8, mib); }},
-    Definition{"deep-4096", [] { return reverse_matching(4096); }},
-    Definition{"vector-32k", [] { return strided_ping_pong(4096, 8); }},
-    Definition{"put-8", [] { return put(Memory::allocated, 1); }},
-    Definition{"fadd", [] { return fetch_and_add(Memory::allocated); }},
-    Definition{"put-8-created", [] { return put(Memory::created, 1); }},
-    Definition{"putrate-8-created", [] { return put(Memory::created, 64); }},
-    Definition{"fadd-created", [] { return fetch_and_add(Memory::created); }},
-    Definition{.name = "threads-8", .make = [] { return stream_from_two_threads(64, 8); }, .threaded = true},
-    Definition{.name = "allreduce-8", .make = [] { return allreduce(8); }, .any_rank_count = true},
-    Definition{.name = "allreduce-1m", .make = [] { return allreduce(mib); }, .any_rank_count = true},
-    Definition{.name = "alltoall-1k", .make = [] { return alltoall(kib); }, .any_rank_count = true},
-    Definition{.name = "halo-4k", .make = [] { return halo(4 * kib); }, .any_rank_count = true},
-};
-
 struct Plan {
+  bool pair_only = false;
   Method method{};
   std::vector<Definition> rows;
 };
@@ -59,12 +30,17 @@ struct Plan {
 std::optional<Plan> parse(int argc, char** argv) {
   Plan plan;
   if (argc == 1) return plan;
+  plan.pair_only = std::string_view(argv[1]) == "--pair";
+  if (plan.pair_only) {
+    --argc;
+    ++argv;
+  }
   if (argc < 4) return std::nullopt;
   plan.method = {.batch_seconds = std::strtod(argv[1], nullptr) / 1000,
                  .batches = static_cast<int>(std::strtol(argv[2], nullptr, 10))};
   for (int i = 3; i < argc; ++i) {
-    const auto* found = std::ranges::find(definitions, std::string_view(argv[i]), &Definition::name);
-    if (found == definitions.end()) return std::nullopt;
+    const std::optional<Definition> found = find_row(argv[i]);
+    if (!found || (plan.pair_only && found->ranks != Ranks::even)) return std::nullopt;
     plan.rows.push_back(*found);
   }
   if (plan.method.batch_seconds > 0 && plan.method.batches > 0) return plan;
@@ -72,9 +48,7 @@ std::optional<Plan> parse(int argc, char** argv) {
 }
 
 void print_usage() {
-  std::string names;
-  for (const Definition& definition : definitions) (names += ' ') += definition.name;
-  std::fprintf(stderr, "usage: mpi_bench [BATCH_MS BATCHES ROW...]\nrows:%s\n", names.c_str());
+  std::fprintf(stderr, "usage: mpi_bench [[--pair] BATCH_MS BATCHES ROW...]\nrows:%s\n", row_names().c_str());
 }
 
 void report(const std::string& line) {
@@ -92,13 +66,15 @@ std::string library_version() {
   return text.substr(0, std::min(text.find('\0'), text.find_first_of(",\n")));
 }
 
-std::string outcome_of(const Definition& definition, const Method& method, Gauge& gauge) {
+std::string outcome_of(const Definition& definition, const Method& method, Gauge& gauge, MPI_Comm team) {
   int size = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
-  const MaybeRow row = size == 2 || definition.any_rank_count ? definition.make() : nullptr;
+  MPI_Comm_size(team, &size);
+  const bool fits =
+      size == 2 || definition.ranks == Ranks::any || (definition.ranks == Ranks::even && size % 2 == 0);
+  const MaybeRow row = fits ? definition.make() : nullptr;
   if (row == nullptr) return "unsupported";
   const Reading before = gauge.read();
-  const std::optional<double> seconds = measure(*row, method);
+  const std::optional<double> seconds = measure(*row, method, team);
   const Reading after = gauge.read();
   if (!seconds) return "wrong";
   std::string outcome = std::to_string(*seconds * 1e6);
@@ -107,11 +83,35 @@ std::string outcome_of(const Definition& definition, const Method& method, Gauge
   return outcome;
 }
 
-void time_rows(const Plan& plan) {
-  Gauge gauge;
+void time_rows(const Plan& plan, MPI_Comm team) {
+  Gauge gauge(team);
   for (const Definition& row : plan.rows) {
-    report("row " + std::string(row.name) + ' ' + outcome_of(row, plan.method, gauge));
+    report("row " + row.name + ' ' + outcome_of(row, plan.method, gauge, team));
   }
+}
+
+void exchange_with(int other) {
+  MPI_Sendrecv(nullptr, 0, MPI_BYTE, other, 0, nullptr, 0, MPI_BYTE, other, 0, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
+}
+
+void time_pair_among_idlers(const Plan& plan) {
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  MPI_Comm pair = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank < 2 ? 0 : MPI_UNDEFINED, rank, &pair);
+  if (rank >= 2) {
+    for (const int player : {0, 1}) exchange_with(player);
+    MPI_Recv(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return;
+  }
+  for (int idler = 2; idler < size; ++idler) exchange_with(idler);
+  time_rows(plan, pair);
+  MPI_Comm_free(&pair);
+  for (int idler = 2; rank == 0 && idler < size; ++idler)
+    MPI_Send(nullptr, 0, MPI_BYTE, idler, 0, MPI_COMM_WORLD);
 }
 
 }  // namespace
@@ -134,6 +134,10 @@ int main(int argc, char** argv) {
   }
   MPI_Barrier(MPI_COMM_WORLD);
   report("library " + library_version());
-  if (!plan->rows.empty()) time_rows(*plan);
+  if (plan->pair_only) {
+    time_pair_among_idlers(*plan);
+  } else if (!plan->rows.empty()) {
+    time_rows(*plan, MPI_COMM_WORLD);
+  }
   MPI_Finalize();
 }

@@ -9,23 +9,25 @@ namespace bench {
 namespace {
 
 constexpr int fewest_batches = 3;
+/// Seconds. Batches this long even out the noise by themselves.
+constexpr double ample_time = 0.04;
 /// Batches aim a little long, so that an ordinary fast one still counts.
 constexpr double headroom = 1.1;
 constexpr double fastest_growth = 16;
 
-double largest_of_all_ranks(double mine) {
+double largest_of_all_ranks(double mine, MPI_Comm team) {
   double largest = 0;
-  MPI_Allreduce(&mine, &largest, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  MPI_Allreduce(&mine, &largest, 1, MPI_DOUBLE, MPI_MAX, team);
   return largest;
 }
 
 /// The same on every rank, so all take the same decisions. MPI_Wtime would be each library's own clock.
-double time_batch(Row& row, std::int64_t iterations) {
-  MPI_Barrier(MPI_COMM_WORLD);
+double time_batch(Row& row, std::int64_t iterations, MPI_Comm team) {
+  MPI_Barrier(team);
   const auto start = std::chrono::steady_clock::now();
   row.run(iterations);
-  return largest_of_all_ranks(
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  return largest_of_all_ranks(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+                              team);
 }
 
 double median(std::vector<double> values) {
@@ -33,18 +35,19 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-double median_of_batches(Row& row, const Method& method) {
+double median_of_batches(Row& row, const Method& method, MPI_Comm team) {
   const double aim = method.batch_seconds * headroom;
   std::vector<double> samples;
   double spent = 0;
   const auto enough = [&] {
     const auto taken = std::ssize(samples);
-    return taken == method.batches || (taken >= fewest_batches && spent >= aim * method.batches);
+    const bool steady = taken >= fewest_batches || spent >= ample_time;
+    return taken == method.batches || (steady && spent >= aim * method.batches);
   };
 
   bool warm = false;  // The first full batch pays for connections, page faults and cold caches.
   for (double iterations = 1; !enough();) {
-    const double seconds = time_batch(row, static_cast<std::int64_t>(iterations));
+    const double seconds = time_batch(row, static_cast<std::int64_t>(iterations), team);
     if (seconds < method.batch_seconds) {
       iterations = std::ceil(iterations * std::min(aim / seconds, fastest_growth));
     } else if (warm) {
@@ -59,10 +62,10 @@ double median_of_batches(Row& row, const Method& method) {
 
 }  // namespace
 
-std::optional<double> measure(Row& row, const Method& method) {
+std::optional<double> measure(Row& row, const Method& method, MPI_Comm team) {
   constexpr double timed_seed = 1e6;
   row.fill(timed_seed);
-  const double seconds = median_of_batches(row, method);
+  const double seconds = median_of_batches(row, method, team);
   row.verify(timed_seed);
 
   // Once more with other data: what an earlier message left in the buffer cannot pass for this one.
@@ -71,7 +74,7 @@ std::optional<double> measure(Row& row, const Method& method) {
   row.run(1);
   row.verify(other_seed);
 
-  if (largest_of_all_ranks(row.saw_wrong_data() ? 1 : 0) != 0) return std::nullopt;
+  if (largest_of_all_ranks(row.saw_wrong_data() ? 1 : 0, team) != 0) return std::nullopt;
   return seconds;
 }
 

@@ -23,14 +23,15 @@ std::unique_ptr<T[], Free> allocate(std::size_t count) {
 }
 
 /// Equal messages of doubles, side by side. The values are whole numbers, so sums of them are exact.
-/// A message is a ramp, whose first and last values are replaced by a stamp.
+/// A message is a ramp, whose first and last values are replaced by a stamp. An empty one is always right.
 class Messages {
  public:
   Messages(int count, int bytes, int stride = 1)
       : count_(count),
         length_(bytes / static_cast<int>(sizeof(double))),
         stride_(stride),
-        values_(allocate<double>(count_ * length_ * stride_)) {}
+        last_(std::max<std::ptrdiff_t>(length_ - 1, 0) * stride_),
+        values_(allocate<double>(std::max<std::ptrdiff_t>(count_ * length_ * stride_, 1))) {}
 
   [[nodiscard]] int count() const { return static_cast<int>(count_); }
   /// The doubles in one message.
@@ -39,7 +40,7 @@ class Messages {
 
   void stamp(int message, double value) { *(*this)[message] = last(message) = value; }
   [[nodiscard]] bool has_stamp(int message, double value) const {
-    return *(*this)[message] == value && last(message) == value;
+    return (*(*this)[message] == value && last(message) == value) || length_ == 0;
   }
 
   void ramp(int message, double start) {
@@ -47,20 +48,21 @@ class Messages {
   }
   /// Also checks that the gaps between strided values are untouched.
   [[nodiscard]] bool has_ramp(int message, double start, double step = 1) const {
-    for (int i = 1; i < length_ - 1; ++i) {
+    for (std::ptrdiff_t i = 1; i < length_ - 1; ++i) {
       const double* value = (*this)[message] + i * stride_;
-      if (*value != start + step * i) return false;
+      if (*value != start + step * static_cast<double>(i)) return false;
       if (std::any_of(value + 1, value + stride_, [](double gap) { return gap != 0; })) return false;
     }
     return true;
   }
 
  private:
-  [[nodiscard]] double& last(int message) const { return (*this)[message][(length_ - 1) * stride_]; }
+  [[nodiscard]] double& last(int message) const { return (*this)[message][last_]; }
 
   std::ptrdiff_t count_;
   std::ptrdiff_t length_;
   std::ptrdiff_t stride_;
+  std::ptrdiff_t last_;
   std::unique_ptr<double[], Free> values_;
 };
 

@@ -34,6 +34,9 @@ class Row {
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
+  /// Ranks 0 and 1 are a pair, as are 2 and 3, and so on. The even one leads.
+  [[nodiscard]] int partner() const { return rank_ ^ 1; }
+  [[nodiscard]] bool leads() const { return rank_ % 2 == 0; }
 
   void expect(bool right) {
     if (!right) wrong_ = true;
@@ -49,16 +52,21 @@ class Row {
 /// Null, on every rank, if the library does not offer what the row needs.
 using MaybeRow = std::unique_ptr<Row>;
 
-// Between ranks 0 and 1.
+// In every pair at once.
 MaybeRow ping_pong(int bytes);
+MaybeRow stream(int messages, int bytes);
+
+// Between ranks 0 and 1.
 MaybeRow strided_ping_pong(int doubles, int stride);
 MaybeRow fresh_ping_pong(int bytes);
-MaybeRow stream(int messages, int bytes);
 MaybeRow stream_from_two_threads(int messages, int bytes);
 MaybeRow reverse_matching(int messages);
+MaybeRow unexpected_matching(int messages);
 
 // Among all ranks.
+MaybeRow broadcast(int bytes);
 MaybeRow allreduce(int bytes);
+MaybeRow allgather(int bytes_per_rank);
 MaybeRow alltoall(int bytes_per_pair);
 MaybeRow halo(int bytes);
 

@@ -23,21 +23,21 @@ class PingPong final : public Row {
   }
 
   void fill(double seed) override { out_.ramp(0, seed + rank()); }
-  void verify(double seed) override { expect(in_.has_ramp(0, seed + 1 - rank())); }
+  void verify(double seed) override { expect(in_.has_ramp(0, seed + partner())); }
 
   void run(std::int64_t iterations) override {
     while (iterations-- > 0) {
-      if (rank() == 0) send();
-      MPI_Recv(in_[0], count_, type_, 1 - rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      if (leads()) send();
+      MPI_Recv(in_[0], count_, type_, partner(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
       expect(in_.has_stamp(0, ++stamp_));
-      if (rank() == 1) send();
+      if (!leads()) send();
     }
   }
 
  private:
   void send() {
     out_.stamp(0, ++stamp_);
-    MPI_Send(out_[0], count_, type_, 1 - rank(), 0, MPI_COMM_WORLD);
+    MPI_Send(out_[0], count_, type_, partner(), 0, MPI_COMM_WORLD);
   }
 
   Messages out_;
@@ -91,30 +91,31 @@ class alignas(128) Stream final : public Row {
       : Row(messages), data_(messages, bytes), requests_(messages), bytes_(bytes), comm_(comm) {}
 
   void fill(double seed) override {
-    for (int i = 0; rank() == 0 && i < data_.count(); ++i) data_.ramp(i, seed + i);
+    for (int i = 0; leads() && i < data_.count(); ++i) data_.ramp(i, seed + rank() + i);
   }
   void verify(double seed) override {
-    for (int i = 0; rank() == 1 && i < data_.count(); ++i) expect(data_.has_ramp(i, seed + i));
+    for (int i = 0; !leads() && i < data_.count(); ++i) expect(data_.has_ramp(i, seed + partner() + i));
   }
 
   void run(std::int64_t iterations) override {
-    for (; iterations > 0; --iterations, stamp_ += data_.count()) rank() == 0 ? send() : receive();
+    for (; iterations > 0; --iterations, stamp_ += data_.count()) leads() ? send() : receive();
   }
 
  private:
   void send() {
     for (int i = 0; i < data_.count(); ++i) {
       data_.stamp(i, stamp_ + i);
-      MPI_Isend(data_[i], bytes_, MPI_BYTE, 1, 0, comm_, &requests_[i]);
+      MPI_Isend(data_[i], bytes_, MPI_BYTE, partner(), 0, comm_, &requests_[i]);
     }
     MPI_Waitall(data_.count(), requests_.data(), MPI_STATUSES_IGNORE);
-    MPI_Recv(nullptr, 0, MPI_BYTE, 1, 0, comm_, MPI_STATUS_IGNORE);
+    MPI_Recv(nullptr, 0, MPI_BYTE, partner(), 0, comm_, MPI_STATUS_IGNORE);
   }
 
   void receive() {
-    for (int i = 0; i < data_.count(); ++i) MPI_Irecv(data_[i], bytes_, MPI_BYTE, 0, 0, comm_, &requests_[i]);
+    for (int i = 0; i < data_.count(); ++i)
+      MPI_Irecv(data_[i], bytes_, MPI_BYTE, partner(), 0, comm_, &requests_[i]);
     MPI_Waitall(data_.count(), requests_.data(), MPI_STATUSES_IGNORE);
-    MPI_Send(nullptr, 0, MPI_BYTE, 0, 0, comm_);
+    MPI_Send(nullptr, 0, MPI_BYTE, partner(), 0, comm_);
     for (int i = 0; i < data_.count(); ++i) expect(data_.has_stamp(i, stamp_ + i));
   }
 
@@ -188,7 +189,7 @@ class ReverseMatching final : public Row {
   explicit ReverseMatching(int messages) : Row(messages), data_(messages, bytes), requests_(messages) {}
 
   void run(std::int64_t iterations) override {
-    for (; iterations > 0; --iterations, stamp_ += data_.count()) rank() == 0 ? send() : receive();
+    for (; iterations > 0; --iterations, stamp_ += data_.count()) leads() ? send() : receive();
   }
 
  private:
@@ -216,6 +217,41 @@ class ReverseMatching final : public Row {
   double stamp_ = 1;
 };
 
+/// All messages arrive first, and each receive matches the last that remains. An operation is a message.
+class UnexpectedMatching final : public Row {
+ public:
+  explicit UnexpectedMatching(int messages) : Row(messages), data_(messages, bytes), requests_(messages) {}
+
+  void run(std::int64_t iterations) override {
+    for (; iterations > 0; --iterations, stamp_ += data_.count()) leads() ? send() : receive();
+  }
+
+ private:
+  static constexpr int bytes = 8;
+
+  void send() {
+    for (int tag = 0; tag < data_.count(); ++tag) {
+      data_.stamp(tag, stamp_ + tag);
+      MPI_Isend(data_[tag], bytes, MPI_BYTE, 1, tag, MPI_COMM_WORLD, &requests_[tag]);
+    }
+    MPI_Waitall(data_.count(), requests_.data(), MPI_STATUSES_IGNORE);
+    MPI_Recv(nullptr, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+
+  /// The first receive is for the last message, so it waits until all the others are queued.
+  void receive() {
+    for (int tag = data_.count() - 1; tag >= 0; --tag) {
+      MPI_Recv(data_[tag], bytes, MPI_BYTE, 0, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      expect(data_.has_stamp(tag, stamp_ + tag));
+    }
+    MPI_Send(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+  }
+
+  Messages data_;
+  std::vector<MPI_Request> requests_;
+  double stamp_ = 1;
+};
+
 }  // namespace
 
 MaybeRow ping_pong(int bytes) { return std::make_unique<PingPong>(bytes, 1); }
@@ -236,5 +272,7 @@ MaybeRow stream_from_two_threads(int messages, int bytes) {
 }
 
 MaybeRow reverse_matching(int messages) { return std::make_unique<ReverseMatching>(messages); }
+
+MaybeRow unexpected_matching(int messages) { return std::make_unique<UnexpectedMatching>(messages); }
 
 }  // namespace bench
