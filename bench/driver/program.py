@@ -31,12 +31,12 @@ def compile_program(name: str, arguments: Sequence[str], inputs: Sequence[Path],
     return program
 
 
+def mpi_flags(build: Build) -> list[str]:
+    """They go after the sources."""
+    return [f"-I{build.include}", str(build.library), f"-Wl,-rpath,{build.library.parent}"]
+
+
 def build_program(build: Build, folder: Path) -> Path:
-    arguments = [
-        f"-I{build.include}",
-        *map(str, sorted(SOURCES.glob("*.cpp"))),
-        str(build.library),
-        f"-Wl,-rpath,{build.library.parent}",
-    ]
+    arguments = [*map(str, sorted(SOURCES.glob("*.cpp"))), *mpi_flags(build)]
     inputs = [*sorted(SOURCES.glob("*.?pp")), build.include / "mpi.h"]
     return compile_program(build.name, arguments, inputs, folder)

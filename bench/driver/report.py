@@ -11,9 +11,10 @@ from .sweep import Point, format_size
 Table = list[list[str]]
 
 LEGEND = (
-    "Microseconds per operation. The lead is the best peer's time over Weft's. A row has\n"
-    "the rounds in one state of the cores, and `otherwise` is the lowest lead in any other."
+    "Microseconds per operation, unless a row's name gives a unit. The lead is the best peer's time over\n"
+    "Weft's. A row has the rounds in one state of the cores, and `otherwise` is the lowest lead in any other."
 )
+RATIO_LEGEND = "A ratio is Weft's, in the state that its two rows have most in common, which may be another."
 SWEEP_LEGEND = (
     "A sweep's grid has leads. `<` marks a point more than 10% behind, `~` one where Weft and the\n"
     "best peer had no state of the cores in common, and `!` one that Weft failed."
@@ -116,8 +117,12 @@ def _tables(results: Results) -> list[Table]:
 
 
 def _legend(tables: Sequence[Results]) -> list[str]:
-    has_sweep = any(isinstance(row, Point) for results in tables for row in results.rows)
-    return [LEGEND, SWEEP_LEGEND] if has_sweep else [LEGEND]
+    rows = [row for results in tables for row in results.rows]
+    return [
+        LEGEND,
+        *([SWEEP_LEGEND] if any(isinstance(row, Point) for row in rows) else []),
+        *([RATIO_LEGEND] if any(row.bound for row in rows) else []),
+    ]
 
 
 def _notes(results: Results) -> list[str]:

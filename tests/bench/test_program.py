@@ -39,6 +39,18 @@ class Program(unittest.TestCase):
         usual = {point.name for point in POINTS if point.size in (0, 8, 32, 128)}
         self.assertEqual(set(table), {*usual, "sweep-2/bcast-16"})
 
+    def test_the_machine_has_every_limit(self):
+        self.assertEqual(len(self.compare("-r", "limits/*")), 9)
+
+    def test_a_row_of_scale_brings_the_row_that_it_is_set_against(self):
+        table = self.compare("-r", "scale/*-among-64,scale/*-1000,scale/*-kib")
+        self.assertLessEqual({"scale/lat-8", "scale/posted-100", "scale/unexpected-100"}, set(table))
+        self.assertGreater(table["scale/lat-8-among-64"]["growth"]["weft"], 0)
+
+    def test_real_programs_give_the_right_results_alone_and_side_by_side(self):
+        table = self.compare("-l", "weft", "-r", "programs/melt-2,programs/lu-2-twice")
+        self.assertEqual(list(table), ["programs/melt-2", "programs/lu-2", "programs/lu-2-twice"])
+
     def test_one_wrong_byte_is_noticed(self):
         patterns = sorted({row.pattern for row in ROWS if not row.pattern.startswith("start")})
         patterns += [*sorted({point.argument for point in POINTS if point.size == 512}), "unexpected-100"]
