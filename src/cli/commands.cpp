@@ -1,10 +1,11 @@
 #include "cli/commands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "launch/launch.hpp"
 
 namespace weft::cli {
@@ -17,6 +18,10 @@ int show_version() {
 int report(const Error& error) {
   Log().error(error.message);
   return error.code == Errc::invalid ? launch::usage_status : 1;
+}
+
+std::string help_line(std::string_view names, std::string_view values, std::string_view help) {
+  return fmt::format("  {:<40} {}\n", fmt::format("{} {}", fmt::join(split(names, ' '), ", "), values), help);
 }
 
 std::string own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }

@@ -30,6 +30,10 @@ enum class Language : std::uint8_t { c, cxx, fortran };
 /// Shows the error, and returns the status for it.
 [[nodiscard]] int report(const Error& error);
 
+/// An option's line in a help text, from which packaging/manual.py makes the man pages. `names` have blanks
+/// between them.
+[[nodiscard]] std::string help_line(std::string_view names, std::string_view values, std::string_view help);
+
 /// The path of this executable, and the tree that it is installed in.
 [[nodiscard]] std::string own_path();
 [[nodiscard]] std::string install_prefix();

@@ -114,31 +114,65 @@ struct Recipe {
   }
 };
 
-/// The questions that build systems put to MPICH's wrappers and to Open MPI's.
-int answer(std::string_view question, const Recipe& recipe) {
-  if (question == "show" || question == "showme")
-    return show(recipe.command(!stops_before_linking(recipe.arguments)));
-  if (question == "compile-info" || question == "compile_info") return show(recipe.command(false));
-  if (question == "link-info" || question == "link_info") return show(recipe.command(true));
-  if (question == "showme:compile" || question == "show-compile-info") return show(recipe.compile_flags());
-  if (question == "showme:link" || question == "show-link-info") return show(recipe.link_flags());
-  if (question == "showme:command") return show(recipe.compiler);
-  if (question == "showme:incdirs") return show({recipe.headers});
-  if (question == "showme:libdirs") return show({recipe.libraries});
-  if (question == "showme:libs") return show(recipe.library_names());
-  if (question == "showme:version") return show_version();
-  return report(
-      {Errc::invalid, fmt::format("-{} is not one of: -show, -compile-info, -link-info, -showme:compile, "
-                                  "-showme:link, -showme:command, -showme:incdirs, -showme:libdirs, "
-                                  "-showme:libs, -showme:version",
-                                  question)});
+struct Question {
+  std::string_view names;
+  std::string_view help;
+  int (*answer)(const Recipe&);
+};
+
+int show_help(const Recipe& recipe);
+
+/// What build systems ask of MPICH's wrappers and of Open MPI's.
+constexpr std::array questions{
+    Question{"-show -showme", "Show the command that would run",
+             [](const Recipe& r) { return show(r.command(!stops_before_linking(r.arguments))); }},
+    Question{"-compile-info -compile_info", "The same, without the link flags",
+             [](const Recipe& r) { return show(r.command(false)); }},
+    Question{"-link-info -link_info", "The same, with the link flags",
+             [](const Recipe& r) { return show(r.command(true)); }},
+    Question{"-showme:compile -show-compile-info", "Show the flags for compiling",
+             [](const Recipe& r) { return show(r.compile_flags()); }},
+    Question{"-showme:link -show-link-info", "Show the flags for linking",
+             [](const Recipe& r) { return show(r.link_flags()); }},
+    Question{"-showme:command", "Show the compiler", [](const Recipe& r) { return show(r.compiler); }},
+    Question{"-showme:incdirs", "Show the folder of the headers",
+             [](const Recipe& r) { return show({r.headers}); }},
+    Question{"-showme:libdirs", "Show the folder of the libraries",
+             [](const Recipe& r) { return show({r.libraries}); }},
+    Question{"-showme:libs", "Show the libraries' names",
+             [](const Recipe& r) { return show(r.library_names()); }},
+    Question{"-showme:version", "Show the version", [](const Recipe&) { return show_version(); }},
+    Question{"-showme:help", "Show this help", show_help},
+};
+
+int show_help(const Recipe& /*recipe*/) {
+  fmt::print(
+      "Usage: mpicc [OPTIONS] [THE COMPILER'S ARGUMENTS]\n\n"
+      "Compiles and links an MPI program, for the standard ABI.\n"
+      "mpicxx and mpic++ do so for C++, and mpifort, mpif90 and mpif77 for Fortran.\n\n");
+  for (const Choice& choice : choices) {
+    fmt::print("{}", help_line(std::string(choice.option) + "COMMAND", "",
+                               fmt::format("The compiler, in place of WEFT_{} or {}", choice.suffix,
+                                           choice.fallback)));
+  }
+  for (const Question& question : questions) fmt::print("{}", help_line(question.names, "", question.help));
+  return 0;
 }
 
-bool is_question(std::string_view name) {
-  constexpr std::array<std::string_view, 7> names{"show",          "compile-info", "compile_info",
-                                                  "link-info",     "link_info",    "show-compile-info",
-                                                  "show-link-info"};
-  return name.starts_with("showme") || std::ranges::count(names, name) != 0;
+/// It may come with one dash or two.
+const Question* find_question(std::string_view word) {
+  if (word.starts_with("--")) word.remove_prefix(1);
+  const auto* found = std::ranges::find_if(questions, [&](const Question& question) {
+    return std::ranges::count(split(question.names, ' '), word) != 0;
+  });
+  return found == questions.end() ? nullptr : found;
+}
+
+Error unknown_question(std::string_view word) {
+  std::vector<std::string_view> names;
+  names.reserve(questions.size());
+  for (const Question& question : questions) names.push_back(split(question.names, ' ').front());
+  return {Errc::invalid, fmt::format("{} is not one of: {}", word, fmt::join(names, ", "))};
 }
 
 }  // namespace
@@ -152,11 +186,12 @@ int compile(Language language, Arguments arguments) {
   const Choice& choice = choices[static_cast<std::size_t>(language)];
   Recipe recipe{language, find_compiler(choice), prefix + "/include", prefix + "/lib"};
   const std::string_view chooser = choice.option;
-  std::string_view question;
+  const Question* question = nullptr;
   for (const std::string_view word : arguments) {
-    const std::size_t dashes = std::min(word.find_first_not_of('-'), word.size());
-    if (dashes != 0 && is_question(word.substr(dashes))) {
-      question = word.substr(dashes);
+    if (const Question* asked = find_question(word)) {
+      question = asked;
+    } else if (word.starts_with("-showme") || word.starts_with("--showme")) {
+      return report(unknown_question(word));
     } else if (word.starts_with(chooser)) {
       recipe.compiler = words_of(word.substr(chooser.size()));
     } else {
@@ -164,7 +199,7 @@ int compile(Language language, Arguments arguments) {
     }
   }
   if (recipe.compiler.empty()) return report({Errc::invalid, fmt::format("{} names no compiler", chooser)});
-  if (!question.empty()) return answer(question, recipe);
+  if (question != nullptr) return question->answer(recipe);
 
   const Words command =
       recipe.command(names_a_file(recipe.arguments) && !stops_before_linking(recipe.arguments));

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "cli/commands.hpp"
 #include "cli/placement_options.hpp"
 #include "launch/hosts/allocation.hpp"
 #include "launch/hosts/layout.hpp"
@@ -140,8 +141,7 @@ constexpr std::array options{
            [](Draft& d, Values v) { return assign(d.here().ranks, parse_count(v[0])); }},
     Option{"-ppn -N --npernode", "RANKS", "Ranks on each host; the default for -n",
            [](Draft& d, Values v) { return assign(d.request().ranks_per_host, parse_count(v[0])); }},
-    Option{"--hosts --host -H", "HOST[:RANKS],...",
-           "Where the ranks run (default: Slurm's allocation, or here)",
+    Option{"--hosts --host -H", "HOST[:RANKS],...", "The hosts (default: Slurm's allocation, or this one)",
            [](Draft& d, Values v) { return set_hosts(d, launch::parse_host_list(v[0])); }},
     Option{"--hostfile --machinefile -f", "FILE",
            "The same, one on each line, as HOST:RANKS or HOST slots=RANKS",
@@ -332,15 +332,18 @@ Result<RunOptions> parse_run_options(Values arguments, const Environment& inheri
   }
 }
 
+std::string help_on_run_option(std::string_view name) {
+  const Option& option = *find_option(name);
+  return help_line(option.names, option.values, option.help);
+}
+
 std::string run_help() {
   std::string help =
       "Usage: weft run [OPTIONS] PROGRAM [ARGUMENTS] [: [OPTIONS] PROGRAM [ARGUMENTS]]...\n\n"
       "Runs an MPI job, on this host or on many. mpiexec and mpirun are the same command.\n"
       "Every option takes one dash or two.\n\n";
   for (const Option& option : options) {
-    if (option.help.empty()) continue;
-    const std::string usage = fmt::format("{} {}", fmt::join(split(option.names, ' '), ", "), option.values);
-    help += fmt::format("  {:<40} {}\n", usage, option.help);
+    if (!option.help.empty()) help += help_line(option.names, option.values, option.help);
   }
   return help;
 }

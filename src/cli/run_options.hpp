@@ -24,5 +24,7 @@ struct RunOptions {
                                                    const launch::Environment& inherited);
 
 [[nodiscard]] std::string run_help();
+/// One line of that, for a command that takes the same option. There must be one of this name.
+[[nodiscard]] std::string help_on_run_option(std::string_view name);
 
 }  // namespace weft::cli

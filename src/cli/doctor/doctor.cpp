@@ -27,7 +27,7 @@ constexpr std::size_t most_jobs_at_once = 32;
 constexpr std::string_view help =
     "Usage: weft doctor [--hosts HOST,... | --hostfile FILE] [--rsh COMMAND]\n\n"
     "Checks for what breaks jobs or slows them down, here or on these hosts, and says what to do about it.\n"
-    "It exits with 1 if it finds a problem, and with 0 if it has at most warnings.\n";
+    "It exits with 1 if it finds a problem, and with 0 if it has at most warnings.\n\n";
 
 /// A rank's side. Its lines are HOST, GRADE, TOPIC and TEXT, with tabs in between.
 int examine(std::string_view what, const std::string& host) {
@@ -160,6 +160,8 @@ int doctor(Arguments arguments) {
   if (options->action == RunOptions::Action::show_version) return show_version();
   if (options->action == RunOptions::Action::show_help) {
     fmt::print("{}", help);
+    for (const char* name : {"--hosts", "--hostfile", "--rsh", "--help"})
+      fmt::print("{}", help_on_run_option(name));
     return 0;
   }
   const launch::Request& request = options->request;
