@@ -1,0 +1,1 @@
+weft_python_test(release)
