@@ -12,6 +12,7 @@ include(cmake/Targets.cmake)
 include(cmake/Install.cmake)
 
 add_subdirectory(src)
+add_subdirectory(packaging)
 if(WEFT_TESTS)
   enable_testing()
   add_subdirectory(examples)

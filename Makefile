@@ -11,13 +11,13 @@ VERBS_SET ?= full
 
 configure = cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test test-verbs chaos conformance install bench bench-peers lint clean help
+.PHONY: all run test test-verbs chaos conformance install package settings-doc bench bench-peers lint clean help
 .NOTPARALLEL:
 
 all: ## Install missing packages and build Weft, into BUILD/stage
 	@scripts/install-packages.sh build
 	@test -f $(BUILD)/build.ninja || $(configure) -DWEFT_TESTS=OFF
-	@cmake --build $(BUILD) --parallel $(JOBS) --target src/all
+	@cmake --build $(BUILD) --parallel $(JOBS) --target src/all packaging/all
 
 run: all ## Run a short job of two processes that prints its link, latency and bandwidth
 	$(BUILD)/stage/bin/weft bench
@@ -49,7 +49,14 @@ conformance: all ## Score Weft on MPICH's test suite (CONFORMANCE_FLAGS=--help l
 	@scripts/conformance/score.py --build $(BUILD) $(CONFORMANCE_FLAGS)
 
 install: all ## Copy Weft to PREFIX, under DESTDIR if that is set; the copy can be moved
-	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
+
+package: all ## Make a Debian package and a tarball, in BUILD/packages
+	@scripts/install-packages.sh package
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/packages
+
+settings-doc: all ## Write docs/settings.md from the settings' declarations
+	python3 -B packaging/manual.py settings $(BUILD)/stage docs/settings.md
 
 bench: ## Compare Weft with each installed MPI (BENCH_FLAGS=--help lists the filters)
 	@$(MAKE) --no-print-directory all >&2

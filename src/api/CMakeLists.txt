@@ -16,6 +16,8 @@ foreach(header abi.h memory.hpp request.hpp result.hpp weft.hpp)
   configure_file(${PROJECT_SOURCE_DIR}/include/weft/${header} ${WEFT_STAGE}/include/weft/${header} COPYONLY)
 endforeach()
 configure_file(weft.pc.in ${WEFT_STAGE}/lib/pkgconfig/weft.pc @ONLY)
-configure_file(WeftConfig.cmake ${WEFT_STAGE}/lib/cmake/Weft/WeftConfig.cmake COPYONLY)
+# Under these names, find_package() takes both Weft and weft.
+configure_file(weft-config.cmake ${WEFT_STAGE}/lib/cmake/Weft/weft-config.cmake COPYONLY)
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(${WEFT_STAGE}/lib/cmake/Weft/WeftConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(${WEFT_STAGE}/lib/cmake/Weft/weft-config-version.cmake
+                                 COMPATIBILITY AnyNewerVersion)
