@@ -3,6 +3,7 @@ include(GoogleTest)
 
 add_subdirectory(support)
 add_subdirectory(bench)
+add_subdirectory(cost)
 add_subdirectory(scripts)
 add_subdirectory(sim)
 add_subdirectory(base)
