@@ -7,7 +7,7 @@ from .contest import CONTESTS, Contender, Contest
 from .sandbox import Transcript
 
 # Bytes and round trips. The program has no warm-up, so there are enough to hide the connection's set-up.
-SIZES = {"64B": (64, 100_000), "1MiB": (1 << 20, 2_000)}
+SIZES = {"64B": (64, 30_000), "1MiB": (1 << 20, 2_000)}
 NEWER_LIBFABRIC = "peers/mpich/lib"
 
 
@@ -36,4 +36,4 @@ def contest_with(built_in: str, endpoints: Sequence[str], links: str) -> Contest
         return contenders
 
     targets = {f"{endpoint}-{size}": 1.0 for endpoint in endpoints for size in SIZES}
-    return Contest(f"ofi-{built_in}", targets, prepare)
+    return Contest(f"ofi-{built_in}", targets, prepare, rounds=15)

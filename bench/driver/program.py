@@ -10,7 +10,7 @@ from .libraries import Build
 from .rows import BenchError
 
 SOURCES = Path(__file__).resolve().parent.parent / "program"
-FLAGS = ("-std=c++20", "-O3", "-pthread", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
+FLAGS = ("-std=c++20", "-O3", "-falign-loops=64", "-pthread", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
 
 
 def compile_program(name: str, arguments: Sequence[str], inputs: Sequence[Path], folder: Path) -> Path:

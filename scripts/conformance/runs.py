@@ -12,6 +12,8 @@ from pathlib import Path
 from suite import FORTRAN_FOLDERS, Suite
 
 DEFAULT_LIMIT = 180
+TIMED_OUT = 124  # The status of mpiexec.
+CRASHED, OUT_OF_TIME = "killed by a signal", "out of time"
 START_NAMESPACES = 'ip link set lo up && mount -t tmpfs tmpfs /dev/shm && "$@"; exit $?'
 
 
@@ -74,6 +76,8 @@ def listed_in(suite: Suite, folder: str) -> Iterator[Run]:
 def judge(run: Run, status: int, output: str) -> str:
     """The suite's own rules. Returns what is wrong, if anything."""
     rule = run.options.get("resultTest")
+    if rule is None and (status > 128 or status == TIMED_OUT):
+        return CRASHED if status > 128 else OUT_OF_TIME
     if (status == 0) != (rule is None):
         return f"exit status {status}"
     if rule in ("TestStatus", "TestErrFatal"):
@@ -120,5 +124,5 @@ def carry_out(run: Run, place: Path, stage: Path, settings: Mapping[str, str], l
             status = None
         log.seek(0)
         output = log.read(1 << 20).decode(errors="replace")
-    fault = "out of time" if status is None else judge(run, status, output)
+    fault = OUT_OF_TIME if status is None else judge(run, status, output)
     return Outcome(fault, output, time.monotonic() - start)

@@ -12,7 +12,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from runs import Outcome, Run, carry_out, listed_in
+from runs import CRASHED, OUT_OF_TIME, Outcome, Run, carry_out, listed_in
 from suite import FORTRAN_FOLDERS, Suite
 
 FOLDERS = (
@@ -85,7 +85,8 @@ def main() -> int:
 
     def note(run: Run, outcome: Outcome | None) -> None:
         score = scores[run.folder.partition("/")[0]]
-        is_excepted = is_listed(run, EXCEPTIONS)
+        is_inexcusable = outcome is not None and outcome.fault in (CRASHED, OUT_OF_TIME)
+        is_excepted = is_listed(run, EXCEPTIONS) and not is_inexcusable
         failures.pop(run.name, None)
         if outcome is None:
             score["too large"] += 1

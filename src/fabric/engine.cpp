@@ -29,10 +29,12 @@ Engine::Engine(const EngineOptions& options, link::EngineId id, Poller poller, B
     : poller_(std::move(poller)),
       peers_(exchange_, links_, *options.clock, options.log, id),
       progress_(exchange_, peers_, links_, poller_, *options.clock),
-      waiter_(progress_, exchange_.completions, std::move(bell), options.crowded, options.home),
+      waiter_(progress_, exchange_, std::move(bell), options.crowded, options.home),
       address_(id),
       key_(options.key) {
   exchange_.clock = options.clock;
+  exchange_.first_route = options.first_route;
+  exchange_.is_crowded = options.crowded;
   make_links(options);
 }
 

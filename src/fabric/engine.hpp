@@ -17,8 +17,11 @@ struct EngineOptions {
   /// The eager budget is divided among this many peers.
   std::size_t expected_peers = 1;
   std::size_t eager_budget = 16 * mib;
-  /// More threads want to run than there are cores, so waiting must not spin. If false, the engine finds out.
+  /// More threads want to run than there are cores, so waiting starts out with no spin. The engine finds out
+  /// whether that holds, either way.
   bool crowded = false;
+  /// For large messages within a host, until the routes have been timed.
+  Route first_route = Route::frames;
   /// Where a waiting thread goes back to.
   HomeCpu home;
   Log log;
@@ -86,9 +89,13 @@ class Engine : Pinned {
   /// Messages from one engine to another are matched in the order sent. The operation may be done on return.
   void post(Send& send, Delivery delivery = Delivery::may_gather);
 
+  /// Whether no receive can be done as it is posted. Posting one then throws nothing.
+  [[nodiscard]] bool would_only_queue() const noexcept {
+    return exchange_.arrivals.front() == nullptr && !has_seen_faults();
+  }
   void post(Receive& receive) {
     receive.done.store(false, std::memory_order_relaxed);
-    if (exchange_.arrivals.front() == nullptr && !has_seen_faults()) [[likely]] {
+    if (would_only_queue()) [[likely]] {
       exchange_.posted.push(receive);
     } else {
       match_or_queue(receive);
@@ -130,6 +137,9 @@ class Engine : Pinned {
   void flush() noexcept { progress_.flush_gathered(); }
   /// Call it when a poll for the application found nothing: in a crowd, it lets others run.
   void pause(Entry& entry) { waiter_.pause(entry); }
+
+  /// Whether other threads have lately wanted the core of one that waits.
+  [[nodiscard]] bool is_crowded() const noexcept { return exchange_.is_crowded; }
 
   /// For a caller that sleeps in a loop of its own: after this, and a progress that finds nothing, traffic
   /// makes descriptor() readable. What races with it is left to the helper.
@@ -173,6 +183,10 @@ class Engine : Pinned {
   /// Until a peer has ended or a context is revoked, this is false and nothing below needs asking.
   [[nodiscard]] bool has_seen_faults() const noexcept {
     return exchange_.has_ended_peers || exchange_.revocations.any();
+  }
+  /// Unlike that, it needs no entry.
+  [[nodiscard]] bool has_ever_seen_faults() const noexcept {
+    return exchange_.has_ever_seen_faults.load(std::memory_order_relaxed);
   }
   /// That peer if it has ended, or for every_peer the first to have failed. Otherwise no_peer.
   [[nodiscard]] PeerId ended_among(PeerId depends_on) const noexcept;

@@ -11,6 +11,7 @@ PeerId Engine::ended_among(PeerId depends_on, std::uint64_t context) const noexc
 
 void Engine::revoke(std::uint64_t context) {
   exchange_.revocations.add(context);
+  exchange_.has_ever_seen_faults = true;
   for (Receive *receive = exchange_.posted.front(), *next = nullptr; receive != nullptr; receive = next) {
     next = PostedQueue::after(*receive);
     if (receive->pattern.context == context) exchange_.fail_posted(*receive, revoker, Errc::revoked);

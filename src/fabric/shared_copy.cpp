@@ -3,6 +3,9 @@
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
+#ifdef __x86_64__
+#include <sys/platform/x86.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -14,8 +17,8 @@ namespace weft::fabric {
 namespace {
 
 // Primes, so that they do not keep step with the pieces of a message.
-constexpr std::uint32_t copies_between_timings = 7;
-constexpr std::uint32_t copies_between_trials = 37 * copies_between_timings;
+constexpr std::uint32_t copies_between_timings = 13;
+constexpr std::uint32_t copies_between_trials = 23 * copies_between_timings;
 
 template <auto Rival>
 void copy_as_chosen(CopyChooser& chooser, std::byte* to, Bytes from) noexcept {
@@ -29,16 +32,42 @@ void copy_as_chosen(CopyChooser& chooser, std::byte* to, Bytes from) noexcept {
                static_cast<float>((Stopwatch::now() - start).count()) / static_cast<float>(from.size()));
 }
 
+using HalfLine [[gnu::vector_size(cache_line / 2)]] = char;
+struct [[gnu::packed, gnu::may_alias]] UnalignedLine {
+  HalfLine first;
+  HalfLine second;
+};
+
 template <std::size_t Parts>
-void copy_in_parts(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+[[gnu::always_inline]] inline void copy_in_parts(std::byte* to, const std::byte* from,
+                                                 std::size_t size) noexcept {
   const std::size_t part = size / Parts / cache_line * cache_line;
   for (std::size_t line = 0; line < part; line += cache_line) {
     // The processor tells the parts apart by the instruction that reads them.
 #pragma GCC unroll 4
-    for (std::size_t index = 0; index < Parts; ++index)
-      std::memcpy(to + index * part + line, from + index * part + line, cache_line);
+    for (std::size_t index = 0; index < Parts; ++index) {
+      const auto& source = *reinterpret_cast<const UnalignedLine*>(from + index * part + line);
+      auto& target = *reinterpret_cast<UnalignedLine*>(to + index * part + line);
+      const HalfLine first = source.first;
+      const HalfLine second = source.second;
+      target.first = first;
+      target.second = second;
+    }
   }
   copy_bytes(to + Parts * part, from + Parts * part, size - Parts * part);
+}
+
+#ifdef __x86_64__
+const bool has_wide_vectors = CPU_FEATURE_ACTIVE(AVX2);
+#define WITH_WIDE_VECTORS [[gnu::target("avx2")]]
+#else
+constexpr bool has_wide_vectors = false;
+#define WITH_WIDE_VECTORS
+#endif
+
+template <std::size_t Parts>
+WITH_WIDE_VECTORS void copy_widely(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+  copy_in_parts<Parts>(to, from, size);
 }
 
 }  // namespace
@@ -60,7 +89,9 @@ void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noe
 }
 
 void copy_interleaved(std::byte* to, const std::byte* from, std::size_t size) noexcept {
-  size < 16 * kib ? copy_in_parts<2>(to, from, size) : copy_in_parts<4>(to, from, size);
+  if (has_wide_vectors)
+    return size <= 16 * kib ? copy_widely<2>(to, from, size) : copy_widely<4>(to, from, size);
+  size <= 16 * kib ? copy_in_parts<2>(to, from, size) : copy_in_parts<4>(to, from, size);
 }
 
 CopyChooser::Choice CopyChooser::next() noexcept {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/cache.hpp"
 #include "fabric/buffer.hpp"
 
 // Copies to and from memory that another core uses too. Between cores that share a cache, nothing beats
@@ -12,6 +13,11 @@ namespace weft::fabric {
 /// Straight to main memory where the processor can, since an ordinary store first takes its line back from
 /// the last reader. Later stores stay behind it.
 void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noexcept;
+/// Whether so much data would only push all else out of the cache before anybody reads it. In a crowd,
+/// several processes share each core's part of that.
+[[nodiscard]] inline bool outgrows_cache(std::size_t size, bool is_crowded) noexcept {
+  return size >= 256 * kib && size >= last_cache_size() / (is_crowded ? 8 : 4);
+}
 /// Several parts side by side, since the processor fetches only so far ahead in each.
 void copy_interleaved(std::byte* to, const std::byte* from, std::size_t size) noexcept;
 

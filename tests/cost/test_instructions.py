@@ -16,9 +16,9 @@ LAUNCHES = 5  # At most. An overloaded machine can disturb most batches of one, 
 
 # Instructions at one rank, for 8 bytes over shared memory. Each is about 10% above what GCC 12 makes.
 CEILINGS = {
-    "send-recv": 905,
-    "isend-irecv-waitall": 1295,
-    "put-flush": 360,
+    "send-recv": 805,
+    "isend-irecv-waitall": 1085,
+    "put-flush": 217,
 }
 
 

@@ -84,6 +84,20 @@ TEST_P(Protocol, ALargeMessageTakesTheBestPathThatWorks) {
   EXPECT_EQ(cluster[0].link_to(Cluster::peer(1)), "sim");
 }
 
+TEST(DirectCopies, EachRouteLeavesItsShareOfTheCopyingToEachSide) {
+  for (const auto& [route, read, written] : {std::tuple{Route::frames, 0UL, 0UL},
+                                             {Route::shared_copy, large / 2, large / 2},
+                                             {Route::own_copy, large, 0UL}}) {
+    Cluster cluster{{.can = with_direct_copy(frames_only), .first_route = route}};
+    const Received& received = cluster.receive(1, 0, {.size = large});
+    const Sent& sent = cluster.send(0, 1, {.size = large});
+    cluster.settle();
+    EXPECT_TRUE(received.holds(sent)) << received.outcome;
+    EXPECT_EQ(cluster.network().traffic.read_directly, read);
+    EXPECT_EQ(cluster.network().traffic.written_directly, written);
+  }
+}
+
 TEST_P(Protocol, SizesAroundEveryThresholdArriveWhole) {
   for (const std::size_t threshold : {1UL, 16UL, 40UL, 4072UL, 10'000UL, 16 * kib, 30'000UL, 128 * kib}) {
     for (const std::size_t size : {threshold - 1, threshold, threshold + 1}) {

@@ -11,14 +11,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
+using Times = std::array<Duration, 3>;  // By route.
+
 class Routes : public testing::Test {
  protected:
-  // How many of 1,000 messages go by each route, given what each route takes.
-  std::array<int, 3> send(const std::array<Duration, 3>& takes) {
+  // How many of 1,000 messages go by each route, given what each takes and what the program takes after it.
+  std::array<int, 3> send(const Times& takes, const Times& pauses = {1s, 1s, 1s}) {
     std::array<int, 3> counts{};
     for (int message = 0; message < 1000; ++message) {
-      const auto route = static_cast<std::size_t>(chooser.begin(now += 1s));
+      const auto route = static_cast<std::size_t>(chooser.begin(now));
       chooser.end(now += takes[route], mib);
+      now += pauses[route];
       ++counts[route];
     }
     return counts;
@@ -30,30 +33,29 @@ class Routes : public testing::Test {
 
 TEST_F(Routes, TheFastestCarriesNearlyAll) { EXPECT_GT(send({90us, 30us, 150us})[1], 950); }
 
-TEST_F(Routes, ASharedCopyMustWinClearly) {
-  EXPECT_GT(send({45us, 50us, 150us})[1], 950);
-  send({30us, 50us, 150us});
-  EXPECT_GT(send({30us, 50us, 150us})[0], 950);
+TEST_F(Routes, WhatARouteCostsTheProgramAfterwardsCounts) {
+  EXPECT_GT(send({70us, 50us, 150us}, {60us, 250us, 60us})[0], 950);
+  send({70us, 50us, 150us}, {});
+  EXPECT_GT(send({70us, 50us, 150us}, {})[1], 950);
 }
 
-TEST_F(Routes, AChangeOfWinnerIsFoundOut) {
+TEST_F(Routes, AChangeOfWinnerIsFoundOutAtOnceIfTheOldOneHasSlowed) {
   EXPECT_GT(send({30us, 90us, 150us})[0], 950);
-  send({2ms, 2ms, 150us});
   EXPECT_GT(send({2ms, 2ms, 150us})[2], 950);
   send({2ms, 30us, 150us});
   EXPECT_GT(send({2ms, 30us, 150us})[1], 950);
 }
 
 TEST_F(Routes, TrafficWithNoPauseStillFindsTheFastest) {
-  const std::array<Duration, 3> takes{90us, 30us, 150us};
+  const Times takes{90us, 30us, 150us};
   Route older = chooser.begin(now);
-  int on_frames = 0;
+  int on_fastest = 0;
   for (int message = 0; message < 20'000; ++message) {
     const Route route = std::exchange(older, chooser.begin(now));
     chooser.end(now += takes[static_cast<std::size_t>(route)], mib);
-    on_frames += route == Route::frames ? 1 : 0;
+    on_fastest += route == Route::shared_copy ? 1 : 0;
   }
-  EXPECT_GT(on_frames, 18'000);
+  EXPECT_GT(on_fastest, 18'000);
 }
 
 }  // namespace

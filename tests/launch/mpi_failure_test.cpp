@@ -78,9 +78,11 @@ TEST_P(MpiJob, AnExitBeforeFinalizeFails) {
 }
 
 TEST_P(MpiJob, AnExitWithoutInitFailsWhicheverComesFirst) {
-  for (const char* steps : {"1:exit=0 nap=200 init", "1:nap=200 1:exit=0 init"}) {
+  for (const char* steps : {"1:exit=0 nap=200 0:print=now init", "1:nap=200 1:print=now 1:exit=0 init"}) {
+    Process launcher(three_ranks(steps));
+    EXPECT_TRUE(launcher.wait_for_output("now"));
     EXPECT_TRUE(
-        failed_with(run(three_ranks(steps)), 1, "rank 1 exited with status 0 without calling MPI_Init"));
+        failed_with(finish_promptly(launcher), 1, "rank 1 exited with status 0 without calling MPI_Init"));
   }
 }
 

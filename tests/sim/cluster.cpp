@@ -19,7 +19,9 @@ ClusterOptions random_options(int engines, std::uint64_t seed) {
                       .room = dice.one_of({2U, 16U, 1000U}),
                       .refusal_percent = dice.one_of({0U, 0U, 20U}),
                       .readable_bytes = dice.one_of({SIZE_MAX, 0 * kib, 50 * kib}),
-                      .writable_bytes = dice.one_of({SIZE_MAX, 0 * kib, 50 * kib})}};
+                      .writable_bytes = dice.one_of({SIZE_MAX, 0 * kib, 50 * kib})},
+          .first_route =
+              dice.one_of({fabric::Route::shared_copy, fabric::Route::own_copy, fabric::Route::frames})};
 }
 
 Cluster::Cluster(const ClusterOptions& options)
@@ -30,6 +32,7 @@ Cluster::Cluster(const ClusterOptions& options)
     engines_.push_back(
         fabric::Engine::create({.links = options.links_of ? options.links_of(index) : std::vector{maker},
                                 .eager_budget = options.can.eager_credit,
+                                .first_route = options.first_route,
                                 .clock = &network_.clock,
                                 .id = options.links_of ? make_random<EngineId>() : id(index)})
             .value());

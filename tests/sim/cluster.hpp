@@ -12,6 +12,7 @@ struct ClusterOptions {
   /// The credit is what each engine holds for each peer.
   link::Capabilities can{.max_frame = 256, .eager_limit = 1024, .eager_credit = 4096};
   Weather weather;
+  fabric::Route first_route = fabric::Route::shared_copy;  ///< The one with the most ways to go wrong.
   /// If set, engine i has these links instead. Cluster::settle() cannot tell when real ones are at rest.
   std::function<std::vector<fabric::LinkMaker>(int index)> links_of;
 };

@@ -1,6 +1,7 @@
 #include "fabric/progress/waiter.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -21,9 +22,9 @@ constexpr Duration follower_poll_time = 100us;
 constexpr Duration yield_time = 3ms;
 // A yield that takes longer than this has run another thread.
 constexpr Duration yield_to_nobody = 3us;
-constexpr int most_crowding = 16;
 constexpr std::uint32_t yields_between_full_steps = 32;
 constexpr std::uint32_t yields_between_timings = 16;
+constexpr std::uint32_t yields_between_moves = 2 * yields_between_timings;
 constexpr std::uint32_t pauses_between_yields = 256;
 
 Instant now() noexcept { return std::chrono::steady_clock::now(); }
@@ -33,22 +34,40 @@ Instant now() noexcept { return std::chrono::steady_clock::now(); }
 class Yields {
  public:
   [[nodiscard]] bool are_in_doubt() const noexcept { return doubt_ != 0; }
-  [[nodiscard]] bool are_too_dear() const noexcept { return doubt_ >= proof && now() < last_slow_ + respite; }
+  [[nodiscard]] bool are_too_dear() const noexcept {
+    return doubt_ >= proof && now() < last_slow_ + respite_;
+  }
+
+  /// Since it was last asked. On a fast machine, two switches take no longer than an interrupt.
+  [[nodiscard]] bool have_switched() noexcept {
+    rusage usage{};
+    ::getrusage(RUSAGE_THREAD, &usage);
+    return std::exchange(switches_, usage.ru_nivcsw) != usage.ru_nivcsw;
+  }
 
   void note(Instant start, Instant end) noexcept {
     const bool is_slow = end - start > slow;
     doubt_ = std::clamp(doubt_ + (is_slow ? weight_of_slow : -1), 0, 2 * proof);
-    if (is_slow) last_slow_ = end;
+    if (!is_slow) return;
+    last_slow_ = end;
+    respite_ = doubt_ < proof ? least_respite : std::min(2 * respite_, most_respite);
+  }
+  /// While waits are long anyway, it costs little to find out whether yields are still slow.
+  void note_sleep(Duration length) noexcept {
+    if (length > slow) respite_ = least_respite;
   }
 
  private:
   static constexpr Duration slow = 1ms;
-  static constexpr Duration respite = 50ms;
+  static constexpr Duration least_respite = 2ms;
+  static constexpr Duration most_respite = 64ms;
   static constexpr int weight_of_slow = 8;
   static constexpr int proof = 2 * weight_of_slow + 1;  // An interrupt or two prove nothing.
 
   int doubt_ = 0;
+  long switches_ = 0;
   Instant last_slow_;
+  Duration respite_ = least_respite;
 };
 
 constinit thread_local Yields own_yields;
@@ -89,7 +108,7 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
   leader_.store(self, std::memory_order_relaxed);
   lead(entry, done, asleep);
   leader_.store(leader, std::memory_order_relaxed);  // Still this thread, if it waits inside a callback.
-  completions_.announce();
+  exchange_.completions.announce();
   if (ring_after_wait_ != nullptr) [[unlikely]]
     std::exchange(ring_after_wait_, nullptr)->ring();
 }
@@ -108,9 +127,9 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
   set(asleep, 1);
   for (Duration limit = nap; has_leader() && !done();) {
     // A leader that is one of the library's own threads leaves the errands to us.
-    if (completions_.has_callbacks() && progress_.step(entry)) continue;
-    const std::uint32_t seen = completions_.listen();
-    entry.outside([&] { completions_.await_news(seen, limit); });
+    if (exchange_.completions.has_callbacks() && progress_.step(entry)) continue;
+    const std::uint32_t seen = exchange_.completions.listen();
+    entry.outside([&] { exchange_.completions.await_news(seen, limit); });
     limit = forever;
   }
   set(asleep, 0);
@@ -147,11 +166,11 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 }
 
 [[gnu::always_inline]] inline bool Waiter::spin(Entry& entry, Condition done) {
-  if (always_crowded_ || crowding_ > 0 || polling_followers_ > 0) return progress_.step(entry) || done();
+  if (crowding_ > 0 || polling_followers_ > 0) return progress_.step(entry) || done();
+  // A core that has mostly paused is slow to pick up again, which costs the program's next copy up to 30%.
   for (Instant deadline{};;) {
     for (int i = 0; i < spins_between_clock_reads; ++i) {
       if (progress_.step(entry) || done()) return true;
-      if (deadline != Instant{}) cpu_relax();
     }
     entry.outside(cpu_relax);
     const Instant time = now();
@@ -174,11 +193,9 @@ bool Waiter::yield(Entry& entry, Condition done) {
 }
 
 void Waiter::yield_once(Entry& entry) {
-  if (++yields_ % yields_between_full_steps == 0) {
-    progress_.ask_for_full_step();
-    home_.go_back();
-  }
-  if (always_crowded_ && yields_ % yields_between_timings != 0 && !own_yields.are_in_doubt()) {
+  if (++yields_ % yields_between_full_steps == 0) progress_.ask_for_full_step();
+  if (is_in_crowded_job_ && crowding_ > 0 && yields_ % yields_between_timings != 0 &&
+      !own_yields.are_in_doubt()) {
     entry.outside(::sched_yield);
     return;
   }
@@ -187,10 +204,20 @@ void Waiter::yield_once(Entry& entry) {
   const Instant end = now();
   own_yields.note(start, end);
   // One slow yield may be an interrupt, so it takes two to stop the spinning.
-  crowding_ = std::clamp(crowding_ + (end - start > yield_to_nobody ? 1 : -1), -1, most_crowding);
+  const bool ran_another =
+      end - start > yield_to_nobody || (is_in_crowded_job_ && own_yields.have_switched());
+  crowding_ = std::clamp(crowding_ + (ran_another ? 1 : -1), -1, most_crowding);
+  exchange_.is_crowded = crowding_ > most_crowding / 4;
+  if (!ran_another || yields_ % yields_between_moves != 0) return;
+  if (home_.seek_idle_cpu()) {
+    crowding_ = -1;
+  } else if (crowding_ > 0) {
+    home_.go_back();
+  }
 }
 
 void Waiter::sleep(Entry& entry, Condition done) {
+  const Instant start = now();
   progress_.arm();
   for (Duration limit = nap; !progress_.step_fully(entry) && !done(); limit = forever) {
     limit = std::min(limit, progress_.longest_sleep());
@@ -198,13 +225,14 @@ void Waiter::sleep(Entry& entry, Condition done) {
     entry.outside([&] { woken = bell_.sleep(progress_.descriptor(), limit); }, &bell_);
     if (woken != Bell::Woken::by_time) break;
   }
+  own_yields.note_sleep(now() - start);
   progress_.disarm();
   progress_.ask_for_full_step();
 }
 
 void Waiter::pause(Entry& entry) {
-  const bool is_crowded = always_crowded_ || crowding_ > 0;
-  if ((is_crowded && !own_yields.are_too_dear()) || ++pauses_ % pauses_between_yields == 0) yield_once(entry);
+  if ((crowding_ > 0 && !own_yields.are_too_dear()) || ++pauses_ % pauses_between_yields == 0)
+    yield_once(entry);
 }
 
 bool Waiter::ring_after_wait(const Bell& bell) noexcept {

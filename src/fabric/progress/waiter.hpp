@@ -21,12 +21,13 @@ using LongWaits = List<LongWait, &LongWait::hook>;
 /// One waiting thread, the leader, turns the engine; the others help briefly, then sleep until it has news.
 class Waiter : Pinned {
  public:
-  Waiter(Progress& progress, Completions& completions, Bell bell, bool crowded, HomeCpu home) noexcept
+  Waiter(Progress& progress, Exchange& exchange, Bell bell, bool crowded, HomeCpu home) noexcept
       : progress_(progress),
-        completions_(completions),
+        exchange_(exchange),
         bell_(std::move(bell)),
         home_(home),
-        always_crowded_(crowded) {}
+        is_in_crowded_job_(crowded),
+        crowding_(crowded ? most_crowding : 0) {}
 
   /// `asleep`, if given, is raised while the thread may be sleeping.
   void wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
@@ -48,6 +49,7 @@ class Waiter : Pinned {
 
  private:
   class Listing;
+  static constexpr int most_crowding = 16;
 
   void follow(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
   void lead(Entry& entry, Condition done, std::atomic<std::uint32_t>* asleep);
@@ -59,13 +61,13 @@ class Waiter : Pinned {
   void yield_once(Entry& entry);
 
   Progress& progress_;
-  Completions& completions_;
+  Exchange& exchange_;
   std::atomic<const void*> leader_{nullptr};
   const Bell* ring_after_wait_ = nullptr;
   Bell bell_;
   HomeCpu home_;
-  bool always_crowded_;
-  int crowding_ = 0;  // Positive while yields have lately given the core to someone else.
+  bool is_in_crowded_job_;
+  int crowding_;  // Positive while yields have lately given the core to someone else.
   int polling_followers_ = 0;
   std::uint32_t yields_ = 0;
   std::uint32_t pauses_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdlib>
 
 #include "base/clock.hpp"
@@ -10,6 +11,7 @@
 #include "fabric/matching/posted_queue.hpp"
 #include "fabric/progress/completions.hpp"
 #include "fabric/protocol/faults.hpp"
+#include "fabric/protocol/route_chooser.hpp"
 #include "fabric/remote/regions.hpp"
 
 namespace weft::fabric {
@@ -40,13 +42,17 @@ struct Exchange : Pinned {
   Completions completions;
   bool has_gathered = false;      ///< A link may be holding frames back for company.
   std::vector<Pump*> backlogged;  ///< Those with something that did not fit the link.
+  std::size_t open_offers = 0;
+  bool is_crowded = false;  ///< Other threads have lately wanted a waiter's core.
   bool has_ended_peers = false;
+  std::atomic<bool> has_ever_seen_faults = false;
   PeerId first_failed = no_peer;
   Revocations revocations;
   Referee* referee = nullptr;
   Pool<Arrival> arrival_pool;
   Regions regions;
   std::vector<PeerId> peers_in_regions;  ///< Their links may be reading or writing one in place.
+  Route first_route = Route::frames;
   const Clock* clock = nullptr;
   Counters counters;
 };

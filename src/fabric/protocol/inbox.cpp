@@ -148,10 +148,12 @@ void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
 
   const bool direct = offer.address != 0 && contiguous && size >= smallest_direct_copy &&
                       connection_->capabilities().direct_copy;
-  receive.is_routed = direct && size >= smallest_routed;
+  // With no core to spare, the route with the least work wins, and a clock would time other things.
+  const bool is_busy = exchange_.is_crowded || exchange_.open_offers != 0;
+  receive.is_routed = direct && size >= smallest_routed && !is_busy;
   const Route route = receive.is_routed ? routes_.begin(exchange_.clock->now())
-                      : direct          ? Route::own_copy
-                                        : Route::frames;
+                      : direct && !outgrows_cache(size, exchange_.is_crowded) ? Route::own_copy
+                                                                              : Route::frames;
   const std::size_t our_part = route == Route::own_copy ? size
                                : route == Route::frames ? 0
                                                         : size / 2 / page_size * page_size;
@@ -176,7 +178,11 @@ void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
 Errc Inbox::on_data(const DataHeader& header, Bytes payload) {
   Receive* receive = expecting(header.receive, header.offset, payload.size());
   if (receive == nullptr) return Errc::bad_frame;
-  copier_.get(receive->data, header.offset, payload);
+  if (receive->data.is_contiguous() && outgrows_cache(wanted_by(*receive), exchange_.is_crowded)) {
+    copy_past_cache(receive->data.base + header.offset, payload.data(), payload.size());
+  } else {
+    copier_.get(receive->data, header.offset, payload);
+  }
   count_in(*receive, payload.size());
   return Errc::ok;
 }

@@ -11,7 +11,7 @@ namespace weft::fabric {
 class Inbox : Pinned {
  public:
   Inbox(Exchange& exchange, Outbox& outbox, PeerId peer) noexcept
-      : exchange_(exchange), outbox_(outbox), peer_(peer) {}
+      : exchange_(exchange), outbox_(outbox), peer_(peer), routes_(exchange.first_route) {}
 
   void open(link::Connection& connection) noexcept;
   /// Fails every receive in mid-message. Messages that arrived whole can still be received.

@@ -48,6 +48,7 @@ void Outbox::end(Errc outcome) {
   streams_.clear();
   while (Send* send = queue_.pop_front()) exchange_.completions.complete(*send, outcome);
   offered_.redeem_all([&](Send& send) {
+    --exchange_.open_offers;
     // A peer that left in good order would have said `taken` first.
     const bool withdrawn = send.stage == Send::Stage::withdrawing && heard_goodbye_;
     exchange_.completions.complete(send, withdrawn ? outcome_of_cancelling(send) : outcome);
@@ -142,7 +143,7 @@ bool Outbox::advance(Send& send, link::Delivery delivery) {
     ++exchange_.counters.offers_for_lack_of_credit;
     return true;
   }
-  const std::size_t first = std::min(size, piece_size(send.data.size));
+  const std::size_t first = std::min(size, piece_size(send.data));
   std::byte* frame = connection_->reserve(header_size + first);
   if (frame == nullptr) return false;
   fill({frame + header_size, first}, send.data, 0);
@@ -156,7 +157,7 @@ bool Outbox::advance(Send& send, link::Delivery delivery) {
 
 bool Outbox::pour(Send& send) {
   while (send.moved < send.data.size) {
-    const std::size_t size = std::min(send.data.size - send.moved, piece_size(send.data.size));
+    const std::size_t size = std::min(send.data.size - send.moved, piece_size(send.data));
     std::byte* frame = connection_->reserve(header_size + size);
     if (frame == nullptr) return false;
     fill({frame + header_size, size}, send.data, send.moved);
@@ -182,6 +183,7 @@ bool Outbox::offer(Send& send) {
   send.moved = 0;
   send.open_streams = 0;
   has_offered_since_ping_ = true;
+  ++exchange_.open_offers;
   ++exchange_.counters.offers;
   exchange_.counters.offered_bytes += send.data.size;
   queue_.erase(send);
@@ -194,7 +196,7 @@ bool Outbox::advance(Stream& stream) {
   const bool goes_backwards =
       data.is_contiguous() && connection_->capabilities().shares_memory && data.size % cache_line == 0;
   while (stream.offset < stream.end) {
-    const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data.size);
+    const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data);
     const std::size_t size = std::min(stream.end - stream.offset, limit);
     // Programs mostly write and read upwards. So the end is still in our cache, and the start should stay in
     // the peer's.
@@ -272,6 +274,7 @@ bool Outbox::put_control(const ControlFrame& frame) noexcept {
 void Outbox::finish(Send& send, Errc outcome) {
   if (send.moved != 0) --being_pulled_;
   offered_.redeem(send);
+  --exchange_.open_offers;
   exchange_.completions.complete(send, outcome);
 }
 

@@ -75,6 +75,7 @@ void Peer::fail_operations(Error cause) {
   const Errc outcome = orderly || failure_.code == Errc::unreachable ? failure_.code : Errc::peer_failed;
   failure_.code = outcome;
   exchange_.has_ended_peers = true;
+  exchange_.has_ever_seen_faults = true;
   if (!orderly && exchange_.first_failed == no_peer) exchange_.first_failed = id_;
   if (exchange_.referee != nullptr) exchange_.referee->on_end(id_, !orderly);
 

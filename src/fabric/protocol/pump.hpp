@@ -47,13 +47,18 @@ class Pump : Pinned {
 
   /// Over shared memory the receiver empties one piece while the sender fills the next,
   /// so data is cut into several pieces, but none so small that its overhead shows.
-  [[nodiscard]] std::size_t piece_size(std::size_t whole_size) const noexcept {
-    constexpr std::size_t smallest_piece = 4 * kib;
+  [[nodiscard]] std::size_t piece_size(std::size_t whole_size,
+                                       std::size_t smallest_piece = 4 * kib) const noexcept {
     constexpr std::size_t pieces = 4;
     const link::Capabilities& can = connection_->capabilities();
     const std::size_t largest = std::min<std::size_t>(can.max_frame - header_size, 128 * kib);
     if (!can.shares_memory) return largest;
     return std::min(std::max(std::bit_floor(whole_size / pieces), smallest_piece), largest);
+  }
+  /// A plain copy is so quick that longer pieces pay, whose lines the reader fetches side by side.
+  [[nodiscard]] std::size_t piece_size(const Buffer& data) const noexcept {
+    if (!data.is_contiguous()) return piece_size(data.size);
+    return piece_size(data.size, data.size < 32 * kib ? 8 * kib : 16 * kib);
   }
 
   link::Connection* connection_ = nullptr;

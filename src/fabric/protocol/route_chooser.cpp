@@ -14,44 +14,75 @@ constexpr std::size_t longest_spell = 64 * mib;
 constexpr std::uint32_t most_spells_between_trials = 256;
 constexpr std::uint32_t routes = 3;
 // A challenger must win clearly, or noise would keep the trials frequent.
-constexpr double margin = 0.95;
-// A shared copy leaves half of the data in the sender's cache. The program pays for that later, unseen.
-constexpr double afterwards = 1.25;
+constexpr double margin = 0.05;
+constexpr double cold = 1.6;
+// Frames suffer least when the program changes its ways, so they get the benefit of the doubt.
+constexpr double handicap = 1.1;
+// Time enough to use the data and make the next. Beyond it, the program is doing something else.
+constexpr std::size_t bytes_per_nanosecond_of_pause = 2;
+// So many spells that cost so much more or less than before mean that the program or the machine has changed.
+constexpr std::uint32_t spells_of_a_change = 3;
+constexpr double change = 1.4;
 
 }  // namespace
 
 Route RouteChooser::begin(Instant now) noexcept {
-  if (under_way_++ == 0) last_event_ = now;
+  if (under_way_++ != 0) return current_;
+  const Duration longest_pause(std::exchange(bytes_since_pause_, 0) / bytes_per_nanosecond_of_pause);
+  const Duration pause = now - std::exchange(last_event_, now);
+  (pause < longest_pause ? spent_ : idle_) += std::min(pause, longest_pause);
+  if (bytes_ >= shortest_spell) end_spell();
   return current_;
 }
 
 void RouteChooser::end(Instant now, std::size_t size) noexcept {
-  busy_ += now - std::exchange(last_event_, now);
+  spent_ += now - std::exchange(last_event_, now);
   bytes_ += size;
-  if (bytes_ < (--under_way_ == 0 ? shortest_spell : longest_spell)) return;
-  end_spell(static_cast<double>(std::exchange(busy_, {}).count()) /
-            static_cast<double>(std::exchange(bytes_, 0)));
+  bytes_since_pause_ += size;
+  if (--under_way_ != 0 && bytes_ >= longest_spell) end_spell();
 }
 
-void RouteChooser::end_spell(double cost) noexcept {
-  if (current_ == Route::shared_copy) cost *= afterwards;
+void RouteChooser::end_spell() noexcept {
+  const auto per_byte = [bytes = static_cast<double>(std::exchange(bytes_, 0))](Duration& time) {
+    return static_cast<double>(std::exchange(time, {}).count()) / bytes;
+  };
+  const double own_cost = per_byte(spent_) * (current_ == Route::frames ? 1 : handicap);
+  const double cost = own_cost + per_byte(idle_);
+  const bool wins = cost + margin * own_cost < best_cost_;
   const Route next = static_cast<Route>((static_cast<std::uint32_t>(current_) + 1) % routes);
   if (trials_left_ == 0) {
-    // An interruption only ever adds time, so a slow spell raises the estimate just a little.
-    best_cost_ = best_cost_ == 0 ? cost : std::min(cost, best_cost_ * 1.25);
+    note_usual(cost);
     if (--spells_until_trials_ != 0) return;
     trials_left_ = routes - 1;
     spells_between_trials_ = std::min(4 * spells_between_trials_, most_spells_between_trials);
     current_ = next;
     return;
   }
-  if (cost < margin * best_cost_) {
+  // A route's first spell finds the data in the caches that suited the one before. Unless it is far behind,
+  // it gets another.
+  is_warm_ = !is_warm_ && !wins && cost < cold * best_cost_;
+  if (is_warm_) return;
+  if (wins) {
     best_ = current_;
     best_cost_ = cost;
-    spells_between_trials_ = 2;
+    spells_between_trials_ = current_ == Route::frames ? 32 : 4;
   }
   current_ = --trials_left_ != 0 ? next : best_;
   spells_until_trials_ = spells_between_trials_;
+}
+
+void RouteChooser::note_usual(double cost) noexcept {
+  const bool is_unusual = cost > change * best_cost_ || change * cost < best_cost_;
+  unusual_spells_ = is_unusual ? unusual_spells_ + 1 : 0;
+  if (!is_unusual) {
+    // An interruption only ever adds time, so the estimate falls faster than it rises.
+    best_cost_ = std::min(cost, best_cost_ * 1.05);
+  } else if (unusual_spells_ == spells_of_a_change || spells_until_trials_ == 1) {
+    best_cost_ = cost;
+    unusual_spells_ = 0;
+    spells_until_trials_ = 1;
+    spells_between_trials_ = 8;
+  }
 }
 
 }  // namespace weft::fabric

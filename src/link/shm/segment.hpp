@@ -49,9 +49,19 @@ class Segment {
     free.pop_back();
     return block;
   }
+  /// What take_free_block() would give.
+  [[nodiscard]] Block next_free_block(std::size_t size_class) const noexcept {
+    const std::vector<Block>& free = classes_[size_class].free;
+    return free.empty() ? 0 : free.back();
+  }
   /// A block that has never been used, unless the class has already grown to `limit` bytes.
   [[nodiscard]] Block take_new_block(std::size_t size_class, std::size_t limit = region_size) noexcept;
-  void return_block(Block block) noexcept { classes_[class_of(block)].free.push_back(block); }
+  /// A small block is used again while it is warm. The largest take turns, since a long stream is faster if
+  /// they have left the reader's own cache by then.
+  void return_block(Block block) noexcept {
+    std::vector<Block>& free = classes_[class_of(block)].free;
+    free.insert(class_of(block) == size_classes - 1 ? free.begin() : free.end(), block);
+  }
 
   /// Takes a block out of the pool for long, unless too many of its class are out already.
   [[nodiscard]] Block lend_block(std::size_t size_class) noexcept;

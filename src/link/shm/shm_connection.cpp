@@ -19,7 +19,11 @@ namespace {
 constexpr std::size_t most_block_bytes_per_peer = 256 * kib;
 // Asking which blocks are free again costs a cache miss, so a class grows this far before we ask.
 constexpr std::size_t block_bytes_before_reclaiming = 64 * kib;
+// More than a core's own cache holds. See Segment::return_block().
+constexpr std::size_t largest_block_bytes_in_turn = 1 * mib;
 constexpr std::uint32_t prefetched_slots = 6;
+// Any further, and the reader would take lines from under the writer.
+constexpr std::uint32_t slots_read_ahead = 4;
 constexpr std::size_t longest_prefetched_frame = 8 * kib;
 constexpr std::size_t prefetched_bytes = 17 * cache_line;
 
@@ -93,15 +97,26 @@ void ShmConnection::open(Receiver& receiver) {
   }
 }
 
+// In a stream, the reader's copies of the coming lines are taken back side by side, not one by one.
+inline void ShmConnection::take_back_coming_slot() const noexcept {
+  if (send_limit_ - sent_ > prefetched_slots)
+    prefetch_for_writing(&outgoing_[(sent_ + prefetched_slots) & outgoing_mask_]);
+}
+
+void ShmConnection::prepare_for_next(std::size_t size_class, std::size_t size) const noexcept {
+  take_back_coming_slot();
+  const Segment::Block next = size <= prefetched_bytes ? commons_.segment.next_free_block(size_class) : 0;
+  for (std::size_t at = 0; next != 0 && at < size + aligned_header; at += cache_line)
+    prefetch_for_writing(commons_.segment.mapping().data() + next + at);
+}
+
 std::byte* ShmConnection::reserve(std::size_t size) noexcept {
   reserved_size_ = size;
   if (size <= Slot::capacity && shuttles_held_ != 0) {
     reserved_ = held_[--shuttles_held_];
   } else if (size <= Slot::capacity && sent_ != send_limit_) [[likely]] {
     reserved_ = &outgoing_[sent_++ & outgoing_mask_];
-    // In a stream, the reader's copies of the coming slots are taken back side by side, not one by one.
-    if (send_limit_ - sent_ > prefetched_slots)
-      prefetch_for_writing(&outgoing_[(sent_ + prefetched_slots) & outgoing_mask_]);
+    take_back_coming_slot();
   } else {
     return reserve_slowly(size);
   }
@@ -127,6 +142,7 @@ std::byte* ShmConnection::reserve_slowly(std::size_t size) noexcept {
   std::byte* frame =
       (block.lender == Lender::reader ? peer_segment_ : commons_.segment.mapping()).data() + block.offset;
   prefetch_for_writing(frame);  // The header's line is only partly written, so it has to be fetched.
+  if (is_pooled) prepare_for_next(size_class, size);
   return frame;
 }
 
@@ -149,7 +165,9 @@ Segment::Block ShmConnection::take_block(std::size_t size_class) noexcept {
   if (block_bytes_out_ + size > most_block_bytes_per_peer) reclaim();
   if (block_bytes_out_ + size > most_block_bytes_per_peer) return 0;
 
-  Segment::Block block = segment.take_free_block(size_class);
+  const bool is_largest = size_class == Segment::size_classes - 1;
+  Segment::Block block = is_largest ? segment.take_new_block(size_class, largest_block_bytes_in_turn) : 0;
+  if (block == 0) block = segment.take_free_block(size_class);
   if (block == 0) block = segment.take_new_block(size_class, block_bytes_before_reclaiming);
   if (block == 0) {
     reclaim();
@@ -211,6 +229,7 @@ inline void ShmConnection::deliver_from_shuttle(const Slot& shuttle) {
 
 inline void ShmConnection::deliver_from_ring(const Slot& slot) {
   const std::size_t size = size_in(slot);
+  if (size <= Slot::capacity) __builtin_prefetch(&incoming_[(received_ + slots_read_ahead) & incoming_mask_]);
   size <= Slot::capacity ? receiver_->on_frame({slot.content.data(), size})
                          : deliver_from_block(load<BlockPlace>(slot.content.data()), size);
   if (!has_ended()) [[likely]]

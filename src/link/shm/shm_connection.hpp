@@ -92,6 +92,8 @@ class ShmConnection final : public Connection, Watcher {
   void await_placing() const noexcept;
 
   std::byte* reserve_slowly(std::size_t size) noexcept;
+  void take_back_coming_slot() const noexcept;
+  void prepare_for_next(std::size_t size_class, std::size_t size) const noexcept;
   Segment::Block take_block(std::size_t size_class) noexcept;
   void reclaim() noexcept;
   void release_blocks_until(std::uint32_t frame) noexcept;

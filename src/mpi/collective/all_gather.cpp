@@ -49,19 +49,6 @@ Task gather_round_ring(Call& call, Blocks blocks) {
   }
 }
 
-Task gather_to_all(Call& call, Board* board, Data send, Blocks blocks, std::size_t total,
-                   std::size_t longest) {
-  const Team all = call.all();
-  if (!send.is_absent()) call.copy_own(send, blocks[all.self]);
-  if (board != nullptr) {
-    on_board::all_gather(*board, call.entry(), blocks, longest);
-  } else if (all.size <= 3 || total / all.size >= smallest_ring_block) {
-    co_await gather_round_ring(call, blocks);
-  } else {
-    co_await gather_by_doubling(call, blocks[all.self], blocks, total);
-  }
-}
-
 // Each group's first rank collects the other's blocks, and passes them on.
 Task gather_across(Call& call, Data send, Blocks blocks, std::size_t total) {
   const Team remote = call.peers();
@@ -87,7 +74,15 @@ Task choose_gathering(Call& call, const Data& send, const Blocks& receive) {
   }
   if (call.comm().is_inter()) return gather_across(call, send, receive, total);
   Board* board = call.plan().is_on_one_host() ? call.board(total) : nullptr;
-  return gather_to_all(call, board, send, receive, total, longest);
+  const Team all = call.all();
+  if (!send.is_absent()) call.copy_own(send, receive[all.self]);
+  if (board != nullptr) {
+    on_board::all_gather(*board, call.entry(), receive, longest);
+    return {};
+  }
+  return all.size <= 3 || total / all.size >= smallest_ring_block
+             ? gather_round_ring(call, receive)
+             : gather_by_doubling(call, receive[all.self], receive, total);
 }
 
 }  // namespace
@@ -97,6 +92,8 @@ Handle all_gather(const Data& send, const Blocks& receive, Comm& comm, Timing ti
   using namespace collective;
   check_present_if_inter(send, "sendbuf", comm);
   check_present(receive, "recvbuf");
+  if (!comm.is_inter() && receive.are_empty() && (send.is_absent() || send.size() == 0))
+    return sit_out(timing, comm);
   return perform<choose_gathering>(timing, comm, send, receive);
 }
 

@@ -46,25 +46,18 @@ Task swap_in_place(Call& call, Blocks blocks) {
   }
 }
 
-Task exchange(Call& call, Board* board, Blocks send, Blocks receive) {
-  const int self = call.comm().rank();
-  if (!send.is_absent()) call.copy_own(send[self], receive[self]);
-  if (board != nullptr) {
-    on_board::all_to_all(*board, call.entry(), send.is_absent() ? receive : send, receive);
-  } else if (send.is_absent()) {
-    co_await swap_in_place(call, receive);
-  } else {
-    co_await exchange_directly(call, send, receive);
-  }
-}
-
 Task choose_exchange(Call& call, const Blocks& send, const Blocks& receive) {
   const std::size_t size = receive[0].size();
   const bool suits_board =
       call.plan().is_on_one_host() && receive.are_equal() && size <= largest_block_on_board;
   // With messages, this would connect every pair, which costs far more than setting up a board.
   Board* board = suits_board ? call.board(call.comm().size() > 4 ? SIZE_MAX : size) : nullptr;
-  return exchange(call, board, send, receive);
+  const int self = call.comm().rank();
+  if (!send.is_absent()) call.copy_own(send[self], receive[self]);
+  if (board == nullptr)
+    return send.is_absent() ? swap_in_place(call, receive) : exchange_directly(call, send, receive);
+  on_board::all_to_all(*board, call.entry(), send.is_absent() ? receive : send, receive);
+  return {};
 }
 
 }  // namespace
@@ -75,6 +68,7 @@ Handle all_to_all(const Blocks& send, const Blocks& receive, Comm& comm, Timing 
   check_present_if_inter(send, "sendbuf", comm);
   check_present(receive, "recvbuf");
   if (comm.is_inter()) return perform<exchange_directly>(timing, comm, send, receive);
+  if (receive.are_empty() && send.are_empty()) return sit_out(timing, comm);
   if (!send.is_absent() && receive.are_equal())
     std::ignore = input_of(send[comm.rank()], receive[comm.rank()]);
   return perform<choose_exchange>(timing, comm, send, receive);

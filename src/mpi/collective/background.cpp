@@ -1,11 +1,15 @@
 #include "mpi/collective/background.hpp"
 
 #include "mpi/pt2pt/request.hpp"
+#include "mpi/recovery/obstacle.hpp"
 
 namespace weft::mpi::collective {
 namespace {
 
-Task do_nothing(Call& /*call*/) { return {}; }
+Task heed_obstacles(Call& call) {
+  raise_any_obstacle(call.comm());
+  co_return;
+}
 
 }  // namespace
 
@@ -114,8 +118,8 @@ Background::Ending Background::conclude() {
 }
 
 Handle sit_out(Timing timing, Comm& comm) {
-  if (timing != Timing::blocking) return perform<do_nothing>(timing, comm);
-  const fabric::Entry entry = engine().enter();
+  if (timing != Timing::blocking || engine().has_ever_seen_faults())
+    return perform<heed_obstacles>(timing, comm);
   comm.count_blocking_collective();
   return Handle::none;
 }

@@ -92,7 +92,8 @@ template <auto algorithm, class... Arguments>
   }();
 }
 
-/// For a rank that has no part in a collective. Its request is done at once, but takes its number.
+/// For a rank that has no part in a collective, as none has in one of no data. Its request is done at once,
+/// but takes its number.
 Handle sit_out(Timing timing, Comm& comm);
 
 }  // namespace weft::mpi::collective

@@ -28,6 +28,8 @@ class Blocks {
 
   [[nodiscard]] bool is_absent() const noexcept { return first_.is_absent(); }
   [[nodiscard]] bool are_equal() const noexcept { return counts_.empty(); }
+  /// False for the `v` and `w` forms, whatever their counts.
+  [[nodiscard]] bool are_empty() const noexcept { return are_equal() && (is_absent() || first_.size() == 0); }
 
   [[nodiscard]] Data operator[](int rank) const noexcept {
     if (are_equal()) return first_.slice(rank * first_.count, first_.count);

@@ -2,6 +2,7 @@
 #include "mpi/collective/arguments.hpp"
 #include "mpi/collective/background.hpp"
 #include "mpi/collective/on_board.hpp"
+#include "mpi/recovery/obstacle.hpp"
 
 namespace weft::mpi {
 namespace collective {
@@ -11,6 +12,8 @@ namespace {
 constexpr std::size_t smallest_on_board = 8 * kib;
 // A tree sends everything once for each level. A ring sends it twice in all, but in many steps.
 constexpr std::size_t smallest_ring_piece = 64 * kib;
+// Up to here, the root sends to all sooner than a tree's second level would hear.
+constexpr int most_fanned_out_to = 8;
 
 bool suits_board(const Team& host, std::size_t size) noexcept {
   return host.size > 2 && size >= smallest_on_board;
@@ -78,6 +81,19 @@ Task broadcast_across(Call& call, Data data, int root) {
   if (root != root_here) co_await broadcast_in_group(call, data, 0);
 }
 
+Task choose_broadcast(Call& call, const Data& data, int root) {
+  const Team all = call.all();
+  if (!call.is_blocking() || all.size > most_fanned_out_to || !call.plan().is_on_one_host() ||
+      suits_board(all, data.size())) {
+    return broadcast_in_group(call, data, root);
+  }
+  raise_any_obstacle(call.comm());
+  const fabric::Buffer buffer = data.buffer();
+  if (all.self != root) call.receive(all, root, buffer);
+  for (int step = 1; all.self == root && step < all.size; ++step) call.send(all, all.after(step), buffer);
+  return {};
+}
+
 }  // namespace
 
 Task broadcast_in(Call& call, Team team, fabric::Buffer data, int root) {
@@ -109,8 +125,9 @@ Handle broadcast(const Data& data, int root, Comm& comm, Timing timing) {
   check_root(root, comm);
   if (root == proc_null) return sit_out(timing, comm);
   check_present(data, "buffer");
+  if (data.size() == 0 && !comm.is_inter()) return sit_out(timing, comm);
   return comm.is_inter() ? perform<broadcast_across>(timing, comm, data, root)
-                         : perform<broadcast_in_group>(timing, comm, data, root);
+                         : perform<choose_broadcast>(timing, comm, data, root);
 }
 
 }  // namespace weft::mpi

@@ -32,8 +32,8 @@ void Call::wait_for(const Task& task) {
     void explain(fabric::Explanation& to) const { call.explain(to); }
     Call& call;
   };
-  if (obstacle_to(comm_) != fabric::no_peer) [[unlikely]]
-    throw problem_with(obstacle_to(comm_));
+  if (task.await_ready()) return engine().wait(*entry_, Reaped{*this});
+  raise_any_obstacle(comm_);
   for (suspended_ = task.coroutine(); suspended_;) {
     std::exchange(suspended_, nullptr).resume();
     if (!suspended_) cancel_transfers();  // There are some only if the algorithm has raised.
@@ -47,14 +47,11 @@ void Call::explain(fabric::Explanation& to) const {
     const bool is_remote = receive->pattern.tag % 2 != 0;
     next = (is_remote ? comm_.peers() : comm_.group().members())[receive->pattern.source];
   }
-  const bool is_blocking = driver_ == nullptr;
-  to.needs_meeting({comm_.context_of(Channel::collectives),
-                    is_blocking ? comm_.blocking_collectives() : number_, is_blocking, next});
+  to.needs_meeting({comm_.context_of(Channel::collectives), number_, driver_ == nullptr, next});
 }
 
 bool Call::advance(fabric::Entry& entry, const Task& task) {
-  if (task.await_ready()) return true;
-  if (!task.coroutine().done()) {
+  if (!task.await_ready() && !task.coroutine().done()) {
     entry_ = &entry;
     (suspended_ ? std::exchange(suspended_, nullptr) : task.coroutine()).resume();
     if (suspended_) return false;
@@ -72,7 +69,8 @@ void Call::raise_truncation() {
 
 // Both groups of an intercommunicator have a rank 0, so what passes between them has a tag of its own.
 fabric::Envelope Call::envelope_from(const Team& team, int rank) const noexcept {
-  return {comm_.context_of(Channel::collectives), 2 * number_ + (team.is_remote ? 1 : 0), rank};
+  return {comm_.context_of(Channel::collectives),
+          4 * number_ + (driver_ != nullptr ? 2 : 0) + (team.is_remote ? 1 : 0), rank};
 }
 
 void Call::send(const Team& team, int to, const fabric::Buffer& data) {
@@ -133,7 +131,14 @@ void Call::copy_own(const Data& from, const Data& to) {
     source.size = to.size();
   }
   // Naming one's own block instead of MPI_IN_PLACE is common, and harmless.
-  if (from.base != to.base || from.type != to.type) copy(source, to.buffer());
+  if (from.base == to.base && from.type == to.type) return;
+  const fabric::Buffer target = to.buffer();
+  if (source.is_contiguous() && target.is_contiguous() &&
+      fabric::outgrows_cache(source.size, engine().is_crowded())) {
+    fabric::copy_past_cache(target.base, source.base, source.size);
+  } else {
+    copy(source, target);
+  }
 }
 
 template <class Operation>

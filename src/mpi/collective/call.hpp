@@ -27,8 +27,9 @@ class Call : Pinned {
     ~Driver() = default;
   };
 
-  /// A blocking call. These come in the same order on every rank, and so do their messages: one tag serves.
-  Call(fabric::Entry& entry, Comm& comm) : entry_(&entry), comm_(comm), plan_(Plan::of(comm)) {}
+  /// A blocking call. Its number keeps a later one from taking a message that a wrong count has left over.
+  Call(fabric::Entry& entry, Comm& comm)
+      : entry_(&entry), comm_(comm), plan_(Plan::of(comm)), number_(comm.blocking_collectives()) {}
   /// A call in the background. No other that may overlap with it has its `number`, which is not zero.
   Call(Driver& driver, Comm& comm, std::uint64_t number)
       : comm_(comm), plan_(Plan::of(comm)), driver_(&driver), number_(number) {}
@@ -50,9 +51,11 @@ class Call : Pinned {
     return driver_ == nullptr ? plan_.board(*this, size) : nullptr;
   }
 
-  /// Runs a blocking call's algorithm to its end.
+  [[nodiscard]] bool is_blocking() const noexcept { return driver_ == nullptr; }
+
+  /// Runs a blocking call's algorithm to its end. One of a single step may just post it, and return no task.
   void run(const Task& task) {
-    if (!task.await_ready()) wait_for(task);
+    if (!task.await_ready() || !sends_.empty() || !receives_.empty()) wait_for(task);
     conclude(task);
   }
 
@@ -63,6 +66,7 @@ class Call : Pinned {
   /// the others can finish, and raises only here.
   void conclude(const Task& task) {
     task.await_resume();
+    if (failure_) throw Problem(*failure_);
     if (truncation_) raise_truncation();
   }
 
@@ -139,7 +143,7 @@ class Call : Pinned {
   Comm& comm_;
   Plan& plan_;
   Driver* driver_ = nullptr;
-  std::uint64_t number_ = 0;
+  std::uint64_t number_;
   Transfer<fabric::Receive>* lookout_ = nullptr;
   Transfers<fabric::Send> sends_;
   Transfers<fabric::Receive> receives_;

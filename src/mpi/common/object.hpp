@@ -38,7 +38,7 @@ class Object : Pinned {
   /// The program frees it, which may destroy it. False if the program did not hold it.
   [[nodiscard]] bool take_from_program() const noexcept;
   [[nodiscard]] bool is_held_by_program() const noexcept {
-    return is_predefined() || program_holds_.load(std::memory_order_relaxed) != 0;
+    return program_holds_.load(std::memory_order_relaxed) != 0 || is_predefined();
   }
 
   void retain() const noexcept {

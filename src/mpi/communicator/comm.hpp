@@ -61,12 +61,16 @@ class Comm final : public ErrorSubject {
     numbers_used_.store(numbers_used() + 1, std::memory_order_relaxed);
     return numbers_used();
   }
-  // These two tell `weft inspect` which ranks have reached a collective. The engine guards the second.
+  // These two tell `weft inspect` which ranks have reached a collective.
   [[nodiscard]] std::uint64_t numbers_used() const noexcept {
     return numbers_used_.load(std::memory_order_relaxed);
   }
-  [[nodiscard]] std::uint64_t blocking_collectives() const noexcept { return blocking_collectives_; }
-  void count_blocking_collective() noexcept { ++blocking_collectives_; }
+  [[nodiscard]] std::uint64_t blocking_collectives() const noexcept {
+    return blocking_collectives_.load(std::memory_order_relaxed);
+  }
+  void count_blocking_collective() noexcept {
+    blocking_collectives_.store(blocking_collectives() + 1, std::memory_order_relaxed);
+  }
 
   [[nodiscard]] int rank() const noexcept { return rank_; }
   [[nodiscard]] int size() const noexcept { return size_; }
@@ -110,7 +114,7 @@ class Comm final : public ErrorSubject {
   Ref<const Group> group_;
   Ref<const Group> remote_;
   std::unique_ptr<CommPart> collective_part_;
-  std::uint64_t blocking_collectives_ = 0;
+  std::atomic<std::uint64_t> blocking_collectives_{0};
   std::unique_ptr<CommPart> pt2pt_part_;
   mutable std::unique_ptr<CommPart> faults_part_;
   std::shared_ptr<const Topology> topology_;

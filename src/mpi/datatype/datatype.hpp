@@ -24,6 +24,7 @@ struct Measures {
   Aint extent = 0;
   Count basic_elements = 0;
   Count external_size = 0;  ///< In external32.
+  std::uint16_t depth = 0;  ///< Levels of types that are made of others.
   std::uint8_t alignment = 1;
   /// A bound that the program set outranks the data in every type that is made from this one.
   bool has_lower_marker = false;

@@ -7,6 +7,9 @@
 namespace weft::mpi {
 namespace {
 
+// Walking and freeing a type take stack for each level.
+constexpr int deepest = 10'000;
+
 /// The least or the greatest of some bounds. One that is a marker outranks all that are not.
 template <class Compare>
 class Extreme {
@@ -52,10 +55,23 @@ void add_data(Measures& total, const Part& part) {
   total.alignment = std::max(total.alignment, each.alignment);
 }
 
+std::uint16_t depth_of(const Definition& definition) {
+  int depth = definition.inner ? definition.inner->measures().depth : 0;
+  for (const auto& type : definition.contents.types) depth = std::max<int>(depth, type->measures().depth);
+  for (const Part& part : definition.parts) depth = std::max<int>(depth, part.type->measures().depth);
+  if (depth >= deepest) {
+    raise(ErrorClass::type,
+          "the old type is nested " + std::to_string(deepest) +
+              " levels deep, which is the limit; one call with all the pieces needs only one level");
+  }
+  return static_cast<std::uint16_t>(depth + 1);
+}
+
 }  // namespace
 
 Measures measure(const Definition& definition) {
   Measures total;
+  total.depth = depth_of(definition);
   Least lower;
   Greatest upper;
   Least true_lower;

@@ -37,7 +37,7 @@ struct Definition {
   LoopLayout layout;
 };
 
-/// Raises if a size or bound overflows.
+/// Raises if a size or bound overflows, or the type is nested too deeply.
 [[nodiscard]] Measures measure(const Definition& definition);
 
 /// Visits `count` elements in the order of their type map, as arrays of predefined types. Pairs stay whole.

@@ -19,14 +19,20 @@ using io::Transfer;
 using Start = Placement::Origin;
 
 /// Moves the shared pointer past all ranks' data, and returns where this rank's goes.
-Count take_turn(File& file, Count etypes) {
+Count take_turn(Transfer& transfer, Count etypes) {
+  File& file = *transfer.file;
   Comm& comm = file.comm();
   std::vector<Count> all(comm.size());
   all_gather(Data::of_bytes(&etypes, sizeof etypes), Blocks(Data::of_bytes(all.data(), sizeof etypes)), comm);
-  Count first = 0;
-  if (comm.rank() == 0) first = file.shared().advance_pointer(std::reduce(all.begin(), all.end()));
-  broadcast(Data::of_bytes(&first, sizeof first), 0, comm);
-  return std::reduce(all.begin(), all.begin() + comm.rank(), first);
+  struct {
+    Count first = 0;
+    bool is_stream = false;
+  } start;
+  if (comm.rank() == 0)
+    start = {file.shared().advance_pointer(std::reduce(all.begin(), all.end())), file.storage().is_stream()};
+  broadcast(Data::of_bytes(&start, sizeof start), 0, comm);
+  transfer.takes_turns = start.is_stream;
+  return std::reduce(all.begin(), all.begin() + comm.rank(), start.first);
 }
 
 /// Checks the call, and moves the file pointer that it uses.
@@ -48,7 +54,7 @@ Transfer prepare(File& file, Direction direction, Placement place, const FileDat
   if (place.origin == Start::own_pointer) {
     first = file.pointer().fetch_add(etypes);
   } else if (place.origin == Start::shared_pointer && place.is_collective) {
-    first = take_turn(file, etypes);
+    first = take_turn(transfer, etypes);
   } else if (place.origin == Start::shared_pointer && etypes != 0) {
     first = file.shared().advance_pointer(etypes);
   }

@@ -21,6 +21,8 @@ class Storage {
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   /// A device or a pipe is not, and has no size.
+  /// As a pipe or a terminal is. It has no offsets.
+  [[nodiscard]] bool is_stream() const noexcept { return is_stream_; }
   [[nodiscard]] bool is_regular() const noexcept { return is_regular_; }
 
   // These add to `done` as they go, so that it is true after a failure too.

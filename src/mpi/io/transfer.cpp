@@ -1,5 +1,6 @@
 #include "mpi/io/transfer.hpp"
 
+#include "mpi/collective/collectives.hpp"
 #include "mpi/collective/unanimity.hpp"
 #include "mpi/io/movement.hpp"
 #include "mpi/io/pieces.hpp"
@@ -11,6 +12,14 @@ Outcome move(const Transfer& transfer, Range range, const fabric::Buffer& memory
   File& file = *transfer.file;
   const File::Setting& setting = transfer.setting;
   const Movement movement{transfer.direction, file.storage(), *setting.view, setting.hints, range, memory};
+  if (comm != nullptr && transfer.takes_turns) {
+    Outcome outcome;
+    for (int rank = 0; rank < comm->size(); ++rank) {
+      if (rank == comm->rank()) outcome = move_independently(movement);
+      barrier(*comm);
+    }
+    return outcome;
+  }
   if (comm != nullptr && comm->size() > 1 && !setting.is_atomic) {
     if (auto outcome = move_in_two_phases(movement, *comm, file.aggregators())) return std::move(*outcome);
   }

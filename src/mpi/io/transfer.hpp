@@ -18,6 +18,8 @@ struct Transfer {
   Range range;
   /// What is wrong with the call.
   std::optional<Problem> refusal;
+  /// Without offsets, only time can put the ranks' data in order.
+  bool takes_turns = false;
 };
 
 /// It is collective. Afterwards every rank's outcome has a failure if one had.

@@ -6,6 +6,7 @@
 #include "mpi/datatype/definition.hpp"
 #include "mpi/datatype/runs.hpp"
 #include "mpi/datatype/traits.hpp"
+#include "mpi/one_sided/mapped.hpp"
 #include "mpi/one_sided/padded_pairs.hpp"
 #include "mpi/pt2pt/transfer.hpp"
 
@@ -13,6 +14,7 @@ namespace weft::mpi {
 namespace {
 
 using fabric::Span;
+using one_sided::move_bytes;
 using one_sided::PaddedPairs;
 using one_sided::Target;
 using one_sided::Transfer;
@@ -62,20 +64,14 @@ std::size_t size_of(const Remote& at) noexcept { return static_cast<std::size_t>
 
 // Enough for most accesses, and cheaper.
 [[gnu::always_inline]] inline bool plainly_lies_inside(const Remote& at, const Target& target) noexcept {
-  std::uint64_t start = 0;
-  return at.type.is_dense() && at.type.true_lower_bound() == 0 && at.displacement >= 0 &&
-         !__builtin_mul_overflow(static_cast<std::uint64_t>(at.displacement),
-                                 static_cast<std::uint64_t>(target.unit), &start) &&
-         fits(start, size_of(at), target.region.size);
+  return at.type.is_dense() && at.type.true_lower_bound() == 0 &&
+         lies_inside(target, at.displacement, size_of(at));
 }
 
 [[gnu::always_inline]] inline Aim take_aim(const Remote& at, Window& window) {
   Target* target = window.target(at.rank, "target_rank");
   if (target == nullptr) return {window, nullptr, at.type, 0};
-  if (window.epochs().access.load(std::memory_order_relaxed) < one_sided::Epoch::fence &&
-      target->hold.load(std::memory_order_relaxed) < one_sided::Hold::shared) [[unlikely]] {
-    reject_closed(at.rank);
-  }
+  if (!is_open(window, *target)) reject_closed(at.rank);
   if (!plainly_lies_inside(at, *target) && !lies_inside(at, *target) && size_of(at) != 0 &&
       window.flavor() != Flavor::dynamic) [[unlikely]]
     reject_range(at, *target);
@@ -167,15 +163,6 @@ class Carrier {
   (kind == AccessKind::put ? transfer.source : transfer.result) = origin.buffer();
   lend_types(transfer, aim, origin, {});
   Carrier(aim, transfer).carry_runs(0, static_cast<Count>(size));
-}
-
-// A rank may move data within its own window.
-void move_bytes(std::byte* to, const std::byte* from, std::size_t size) noexcept {
-  if (size == sizeof(std::uint64_t)) {
-    store(to, load<std::uint64_t>(from));
-  } else {
-    std::memmove(to, from, size);
-  }
 }
 
 TypeId basis_of(const Datatype& type, const char* name) {
@@ -271,42 +258,6 @@ TypeId require_predefined(const Datatype& type) {
   return basis_of(type, "datatype");
 }
 
-// The short path, for a word of a mapped window. False means that nothing happened.
-[[gnu::always_inline]] inline bool try_fetch_in_place(const Data& origin, const Data& result,
-                                                      const Remote& at, const Op& op, Window& window) {
-  const auto size = static_cast<std::size_t>(at.type.size());
-  if (!at.type.is_predefined() || !at.type.is_dense() || !op.is_predefined() || size > 8) return false;
-  const Aim aim = take_aim(at, window);
-  if (aim.target == nullptr || aim.target->guard == nullptr) return false;
-  const Kernel kernel = find_kernel(static_cast<OpId>(op.predefined_number()),
-                                    static_cast<TypeId>(at.type.predefined_number()));
-  if (kernel == nullptr) return false;
-
-  std::byte* word = aim.target->base + aim.start;
-  std::array<std::byte, 8> before;  // The result may lie where the operand does.
-  if (!aim.target->guard->lock()) raise_broken_guard(*aim.target);
-  copy_bytes(before.data(), word, size);
-  if (!origin.is_absent()) kernel(origin.base, word, word, 1);
-  aim.target->guard->unlock();
-  copy_bytes(result.base, before.data(), size);
-  return true;
-}
-
-[[gnu::noinline]] void fetch_one(const Data& origin, const Data& result, const Remote& at, const Op& op,
-                                 Window& window) {
-  const TypeId basis = require_predefined(at.type);
-  if (!at.type.is_dense()) {
-    update(origin, result, at, op, window);
-  } else if (const Aim aim = take_aim(at, window); aim.target != nullptr) {
-    exchange_one(aim, {.kind = AccessKind::update,
-                       .op = operator_for(op, basis),
-                       .element = element_of(basis),
-                       .fetches = true,
-                       .source = origin.is_absent() ? fabric::Buffer{} : origin.buffer(),
-                       .result = result.buffer()});
-  }
-}
-
 }  // namespace
 
 void put(const Data& origin, const Remote& to, Window& window) {
@@ -358,7 +309,17 @@ void get_accumulate(const Data& origin, const Data& result, const Remote& at, co
 void fetch_and_op(const Data& origin, const Data& result, int rank, Aint displacement, const Op& op,
                   Window& window) {
   const Remote at{rank, displacement, 1, *result.type};
-  if (!try_fetch_in_place(origin, result, at, op, window)) fetch_one(origin, result, at, op, window);
+  const TypeId basis = require_predefined(at.type);
+  if (!at.type.is_dense()) {
+    update(origin, result, at, op, window);
+  } else if (const Aim aim = take_aim(at, window); aim.target != nullptr) {
+    exchange_one(aim, {.kind = AccessKind::update,
+                       .op = operator_for(op, basis),
+                       .element = element_of(basis),
+                       .fetches = true,
+                       .source = origin.is_absent() ? fabric::Buffer{} : origin.buffer(),
+                       .result = result.buffer()});
+  }
 }
 
 void compare_and_swap(const Data& origin, const Data& expected, const Data& result, int rank,

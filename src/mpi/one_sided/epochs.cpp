@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "mpi/collective/collectives.hpp"
+#include "mpi/one_sided/mapped.hpp"
 #include "mpi/one_sided/ticket_lock.hpp"
 #include "mpi/pt2pt/request.hpp"
 #include "mpi/recovery/obstacle.hpp"
@@ -16,6 +17,7 @@ using fabric::Entry;
 using one_sided::Epoch;
 using one_sided::Epochs;
 using one_sided::Hold;
+using one_sided::order_memory;
 using one_sided::Signal;
 using one_sided::Target;
 
@@ -39,9 +41,6 @@ template <class State>
 State get(const std::atomic<State>& state) noexcept {
   return state.load(std::memory_order_relaxed);
 }
-
-// Later loads, of any window, must not pass our stores to a mapped one.
-void order_memory() noexcept { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 // A program may spin on memory, which only our engine or a rank that needs our core can change.
 [[gnu::noinline]] void let_others_run() {
@@ -78,8 +77,6 @@ void require_no_exposure(const Epochs& epochs) {
 void require_exposure(const Epochs& epochs) {
   if (!epochs.is_exposed) raise(ErrorClass::rma_sync, "MPI_Win_post has not opened an epoch on win");
 }
-
-bool is_lock(Hold hold) noexcept { return hold >= Hold::shared && hold != Hold::started; }
 
 std::vector<int> ranks_of(const Group& group, const Window& window) {
   std::vector<int> ranks = ranks_in(group, window.comm().group());
@@ -305,7 +302,7 @@ void unlock_all(Window& window) {
 void flush(int rank, Window& window, Reach reach) {
   Target* target = window.target(rank, "rank");
   if (target == nullptr) return;
-  if (get(window.epochs().access) != Epoch::lock_all && !is_lock(get(target->hold))) [[unlikely]]
+  if (!is_locked(window, *target)) [[unlikely]]
     reject_unlocked(rank);
   if (target->is_direct) {
     if (reach == Reach::remote) order_memory();

@@ -30,7 +30,7 @@ struct Pending : fabric::Access {
 enum class Hold : std::uint8_t { none, changing, shared, exclusive, unchecked, started };
 
 /// One rank's part of a window, as this rank sees it.
-struct Target {
+struct alignas(cache_line) Target {
   /// Whether this process has the memory at `base`: it is a neighbour's mapping, or our own.
   bool is_direct = false;
   /// It changes with the engine held, but is read without.

@@ -69,11 +69,18 @@ class Window final : public ErrorSubject {
   [[nodiscard]] bool is_served_by_engine() const noexcept { return is_served_by_engine_; }
   /// Counts a call that needed no engine. True now and then, when the engine is due a turn.
   [[nodiscard]] bool count_poll() noexcept {
-    constexpr std::uint32_t polls_between_turns = 128;
+    if (try_count_poll()) return false;
+    polls_.store(0, std::memory_order_relaxed);
+    return true;
+  }
+  /// The same, but it counts nothing and returns false if a turn is due.
+  [[nodiscard]] bool try_count_poll() noexcept {
+    constexpr std::uint32_t polls_between_turns = 256;
     // A count that threads lose does no harm, and an atomic addition would cost more than the call.
     const std::uint32_t polls = polls_.load(std::memory_order_relaxed) + 1;
+    if (polls >= polls_between_turns) return false;
     polls_.store(polls, std::memory_order_relaxed);
-    return polls % polls_between_turns == 0;
+    return true;
   }
 
   void attach(void* base, Aint size);

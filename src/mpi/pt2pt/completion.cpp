@@ -202,6 +202,27 @@ void take_all_done(Entry& entry, const RequestList& list, int& count, int* indic
   harvest.raise_any_failure();
 }
 
+bool was_sent_at_once(const RequestList& list, std::size_t index) noexcept {
+  return list[index] == static_cast<std::uint32_t>(RequestTable::sent);
+}
+
+// The short path of a wait for all, with no statuses. Returns the first request that needs more thought.
+std::size_t retire_while_plain(Entry& entry, const RequestList& requests) {
+  const RequestList list = requests;  // A copy that no store to a handle can change stays in registers.
+  for (std::size_t index = 0; index < list.size(); ++index) {
+    if (!was_sent_at_once(list, index)) {
+      Request* request = request_table.find(list[index]);
+      if (request == nullptr || request->role != Request::Role::receive || request->is_persistent)
+        return index;
+      if (!request->receive.is_done()) engine().wait(entry, NextDone{request->receive, requests});
+      if (request->receive.outcome != Errc::ok) return index;
+      request_table.recycle(*request);
+    }
+    list.set_null(index);
+  }
+  return list.size();
+}
+
 bool is_over(const RequestList& request) {
   Request* active = active_at(request, 0);
   return active == nullptr || active->is_done();
@@ -255,12 +276,15 @@ bool test(const RequestList& request, StatusOut status, Then then) {
 }
 
 void wait_all(const RequestList& requests, StatusOut statuses) {
-  const RequestList list = requests;  // A copy that no store to a handle can change stays in registers.
+  const RequestList list = requests;
   Entry entry = engine().enter();
   engine().flush();
-  for (std::size_t index = 0; index < list.size(); ++index) std::ignore = request_at(list, index);
-  Harvest harvest(entry, list, statuses, Then::retire);
   for (std::size_t index = 0; index < list.size(); ++index) {
+    if (!was_sent_at_once(list, index)) std::ignore = request_at(list, index);
+  }
+  Harvest harvest(entry, list, statuses, Then::retire);
+  const std::size_t first = statuses.is_wanted() ? 0 : retire_while_plain(entry, requests);
+  for (std::size_t index = first; index < list.size(); ++index) {
     Request* request = active_at(list, index);
     if (request != nullptr && !request->is_done()) {
       if (harvest.has_seen_death()) {

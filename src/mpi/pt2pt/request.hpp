@@ -60,16 +60,22 @@ class RequestTable : Pinned {
 
   /// The request is active, and its operation is done until it is posted.
   [[nodiscard]] Request& make_send(const Data& data, Comm& comm) {
-    Request& request = make(Request::Role::send, data, comm);
+    Request& request = make(Request::Role::send, comm);
     (new (&request.send) fabric::Send)->data = data.buffer();
-    return request;
+    return keeping(request, *data.type);
   }
   [[nodiscard]] Request& make_receive(const Data& data, Comm& comm) {
-    Request& request = make(Request::Role::receive, data, comm);
-    (new (&request.receive) fabric::Receive)->data = data.buffer();
+    return keeping(make_receive(data.buffer(), comm), *data.type);
+  }
+  /// For a buffer with no layout.
+  [[nodiscard]] Request& make_receive(const fabric::Buffer& data, Comm& comm) {
+    Request& request = make(Request::Role::receive, comm);
+    (new (&request.receive) fabric::Receive)->data = {data.base, data.size, data.layout};
     request.receive.is_patient = process.survives;
     return request;
   }
+  /// Whether making one needs no memory.
+  [[nodiscard]] bool has_spare() const noexcept { return unused_ != nullptr; }
 
   /// The request is active and pending, until the activity finishes.
   [[nodiscard]] Request& make_activity(std::unique_ptr<Activity> activity);
@@ -117,14 +123,17 @@ class RequestTable : Pinned {
     return &slabs_[index / slab_size][index % slab_size];
   }
 
-  Request& make(Request::Role role, const Data& data, Comm& comm) {
+  Request& make(Request::Role role, Comm& comm) {
     if (unused_ == nullptr) [[unlikely]]
       grow();
     Request& request = *std::exchange(unused_, unused_->next_unused);
     request.role = role;
     request.is_active = true;
-    request.comm = comm;
-    if (!data.type->is_dense()) request.type = *data.type;
+    new (&request.comm) Ref<Comm>(comm);  // It is empty, which assigning would ask.
+    return request;
+  }
+  static Request& keeping(Request& request, const Datatype& type) noexcept {
+    if (!type.is_dense()) request.type = type;
     return request;
   }
   void grow();

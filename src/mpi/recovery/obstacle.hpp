@@ -13,11 +13,16 @@ namespace weft::mpi {
   return engine().has_seen_faults() ? find_obstacle_to(comm) : fabric::no_peer;
 }
 
+/// The engine must be held.
+inline void raise_any_obstacle(const Comm& comm) {
+  if (const fabric::PeerId obstacle = obstacle_to(comm); obstacle != fabric::no_peer) [[unlikely]]
+    throw problem_with(obstacle);
+}
+
 /// Raises if there is one. The engine must not be held.
 inline void require_no_obstacle(const Comm& comm) {
   const fabric::Entry entry = engine().enter();
-  if (const fabric::PeerId obstacle = obstacle_to(comm); obstacle != fabric::no_peer)
-    throw problem_with(obstacle);
+  raise_any_obstacle(comm);
 }
 
 }  // namespace weft::mpi

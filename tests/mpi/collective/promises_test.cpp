@@ -117,6 +117,40 @@ TEST_F(CollectivePromises, AnAllToAllWithRoomToSpareMovesOnlyWhatIsSent) {
   }
 }
 
+TEST_F(CollectivePromises, OneOfNoDataKeepsRanksInStepHoweverEachSaysNothing) {
+  const OwnedComm comm = duplicate(world);
+  OwnedType hollow;
+  MPI_Type_contiguous(0, MPI_INT, hollow.out());
+  MPI_Type_commit(hollow.out());
+  for (int round = 0; round < 12; ++round) {
+    const bool is_plain = (rank + round) % 2 == 0;
+    const int count = is_plain ? 0 : 3;
+    const MPI_Datatype type = is_plain ? MPI_INT : hollow.get();
+    int in = 1;
+    int out = -1;
+    MPI_Bcast(&out, count, type, round % size, comm);
+    MPI_Allgather(&in, count, type, &out, count, type, comm);
+    MPI_Alltoall(&in, count, type, &out, count, type, comm);
+    MPI_Allreduce(is_plain ? &in : MPI_IN_PLACE, &out, 0, MPI_INT, MPI_SUM, comm);
+    EXPECT_EQ(out, -1);
+    MPI_Allreduce(&in, &out, 1, MPI_INT, MPI_SUM, comm);
+    EXPECT_EQ(out, size);
+    out = rank + round;
+    MPI_Bcast(&out, 1, MPI_INT, last, comm);
+    EXPECT_EQ(out, last + round);
+  }
+}
+
+TEST_F(CollectivePromises, OneOfNoDataStillHasItsArgumentsChecked) {
+  const ReturnErrors returning;
+  double value = 0;
+  EXPECT_TRUE(failed_with(MPI_Bcast(&value, 0, MPI_DOUBLE, size, world), MPI_ERR_ROOT, "root is"));
+  EXPECT_TRUE(failed_with(MPI_Allreduce(MPI_IN_PLACE, &value, 0, MPI_DOUBLE, MPI_BXOR, world), MPI_ERR_OP,
+                          "MPI_BXOR"));
+  EXPECT_TRUE(
+      failed_with(MPI_Alltoall(&value, 0, MPI_INT, &value, -1, MPI_INT, world), MPI_ERR_COUNT, "is -1"));
+}
+
 TEST_F(CollectivePromises, OneBufferForInputAndResultIsTakenOnlyWhereOpenMpiTakesIt) {
   const ReturnErrors returning;
   const auto expect = [](int code, int result, int expected) {

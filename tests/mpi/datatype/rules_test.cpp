@@ -285,6 +285,25 @@ TEST(WrongArguments, ThatOverflowAreRefused) {
   EXPECT_REFUSED(bytes_in(huge, doubles()), value_too_large, "64 bits");
 }
 
+TEST(Nesting, WorksUpToItsLimitAndIsRefusedBeyond) {
+  constexpr Count deepest = 10'000;
+  // Each level puts a byte in front of all the others and leaves a gap, so that no two levels merge.
+  const auto around = [](const Datatype& inner) { return record({2, 0}, {&inner, &Datatype::byte()}); };
+  Ref<Datatype> type = around(Datatype::byte());
+  for (Count depth = 1; depth < deepest; ++depth) type = around(*type);
+  EXPECT_REFUSED(around(*type), type, "nested 10000 levels deep");
+  EXPECT_REFUSED(contiguous_type(0, *type, classic), type, "nested 10000 levels deep");
+
+  type->commit();
+  std::vector<std::byte> spread(type->extent());
+  std::vector<std::byte> expected;
+  for (Count at = 2 * deepest; at >= 0; at -= 2)
+    expected.push_back(spread[at] = static_cast<std::byte>(at / 2));
+  std::vector<std::byte> packed(expected.size());
+  static_cast<void>(pack({spread.data(), 1, &*type}, packed, 0));
+  EXPECT_EQ(packed, expected);
+}
+
 TEST(WrongArguments, OfPackingChangeNothing) {
   std::array<std::byte, 8> value{std::byte{1}};
   std::array<std::byte, 8> packed{};

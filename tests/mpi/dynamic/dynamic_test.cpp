@@ -117,13 +117,17 @@ TEST(Spawn, FiveHundredRoundsLeaveMemoryAndDescriptorsFlat) {
   // that fills once or a child that is slow to end. The slack is under one allocation or descriptor a round.
   for (const long slack : {400, 6, 6}) {
     int rises = 0;
-    long before = 0;
+    std::vector<long> series;
     for (std::istringstream& line : lines) {
       long now = 0;
       ASSERT_TRUE(line >> now);
-      rises += now - std::exchange(before, now) > slack ? 1 : 0;
+      rises += now - (series.empty() ? 0 : series.back()) > slack ? 1 : 0;
+      series.push_back(now);
     }
     EXPECT_LT(rises, 12) << testing::PrintToString(samples);
+    EXPECT_LE(*std::min_element(series.end() - 5, series.end()),
+              *std::max_element(series.begin(), series.begin() + 10) + slack)
+        << testing::PrintToString(samples);
   }
 }
 

@@ -1,5 +1,6 @@
 // What passes through each ABI's conversions: modes, handles, handlers, hints, views and representations.
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -201,6 +202,23 @@ TEST_F(File, ThatIsSequentialGoesOnFromTheSharedPointer) {
   Ints expected;
   for (int index = 0; index < 2 * size; ++index) expected.push_back(index % size);
   EXPECT_EQ(ints(), expected);
+}
+
+TEST_F(File, ThatIsAPipeGetsOrderedWritesInOrder) {
+  constexpr int rounds = 20;
+  int reader = -1;
+  if (rank == 0 && ::mkfifo(path.c_str(), 0600) == 0) reader = ::open(path.c_str(), O_RDONLY | O_NONBLOCK);
+  MPI_Barrier(world);
+  open(MPI_MODE_WRONLY | MPI_MODE_SEQUENTIAL);
+  for (int round = 0; round < rounds; ++round) {
+    const int number = round * size + rank;
+    EXPECT_OK(MPI_File_write_ordered(file, &number, 1, MPI_INT, &status));
+  }
+  if (rank != 0) return;
+  Ints numbers(static_cast<std::size_t>(rounds) * size);
+  EXPECT_EQ(::read(reader, numbers.data(), numbers.size() * sizeof(int)), numbers.size() * sizeof(int));
+  EXPECT_TRUE(std::ranges::is_sorted(numbers)) << testing::PrintToString(numbers);
+  ::close(reader);
 }
 
 TEST_F(File, InExternal32IsBigEndianAndScalesItsView) {

@@ -138,7 +138,7 @@ TEST_F(Limits, AMessageAboveTwoGiBArrivesWhole) {
 }
 
 TEST_F(Limits, CopyingMayBeDeniedToOneRankAfterAnother) {
-  constexpr int length = 8 * mib;
+  constexpr int length = mib / 2;  // One that outgrows the cache is not copied directly.
   for (int denied = -1; denied < size; ++denied) {
     ASSERT_TRUE(rank != denied || deny_copying_between_processes());
     Payload received(length);

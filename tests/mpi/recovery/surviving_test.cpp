@@ -33,6 +33,9 @@ TEST_P(Surviving, CommunicatorsWithoutTheDeadRankWorkInFull) {
 TEST_P(Surviving, ARevocationEndsEveryWaitAndLeavesOtherCommunicatorsAlone) {
   EXPECT_TRUE(plays("revoking", 6, GetParam()));
 }
+TEST_P(Surviving, AFaultThatOnlySomeRanksKnowOfChangesNoCollective) {
+  EXPECT_TRUE(plays("private_trouble", 6, GetParam()));
+}
 TEST_P(Surviving, ARevocationGetsPastRanksThatAreDeadOrHaveFreedTheCommunicator) {
   EXPECT_TRUE(plays("gaps", 5, GetParam()));
 }

@@ -186,7 +186,8 @@ void revoking() {
   gives(MPI_Recv(&word, 1, MPI_INT, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
   gives(MPI_Sendrecv_replace(&word, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE),
         MPIX_ERR_REVOKED);
-  gives(MPI_Bcast(&word, 1, MPI_INT, rank, comm), MPIX_ERR_REVOKED);
+  for (const int count : {0, 1}) gives(MPI_Bcast(&word, count, MPI_INT, rank, comm), MPIX_ERR_REVOKED);
+  gives(MPI_Allreduce(&rank, &word, 0, MPI_INT, MPI_SUM, comm), MPIX_ERR_REVOKED);
   MPI_Comm other = MPI_COMM_NULL;
   gives(MPI_Comm_dup(comm, &other), MPIX_ERR_REVOKED);
   expect(sum_of_ranks(MPI_COMM_WORLD) == 15);
@@ -197,6 +198,18 @@ void revoking() {
   works(MPI_Comm_free(&comm));
   works(MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE));
   expect(flags == std::array{~63, 2} && sum_of_ranks(other) == 15);
+}
+
+// Only two of the ranks ever hear of a fault, and all must still choose the same algorithms.
+void private_trouble() {
+  MPI_Comm pair = part_of_world(rank / 2);
+  if (rank < 2) works(MPIX_Comm_revoke(pair));
+  for (int root = 0; root < 6; ++root) {
+    int word = rank;
+    works(MPI_Bcast(&word, 0, MPI_INT, root, MPI_COMM_WORLD));
+    works(MPI_Bcast(&word, 1, MPI_INT, root, MPI_COMM_WORLD));
+    expect(word == root && sum_of_ranks(MPI_COMM_WORLD) == 15);
+  }
 }
 
 // Rank 0 would tell just 1, 2 and 4.
@@ -269,9 +282,13 @@ void dying_leaders() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> scenes{{"acknowledging", acknowledging}, {"bystanders", bystanders},
-                                                 {"revoking", revoking},           {"gaps", gaps},
-                                                 {"two_sides", two_sides},         {"windows", windows},
+  const std::map<std::string, void (*)()> scenes{{"acknowledging", acknowledging},
+                                                 {"bystanders", bystanders},
+                                                 {"revoking", revoking},
+                                                 {"gaps", gaps},
+                                                 {"private_trouble", private_trouble},
+                                                 {"two_sides", two_sides},
+                                                 {"windows", windows},
                                                  {"dying_leaders", dying_leaders}};
   if (argc != 3 || !scenes.contains(argv[1])) return 2;
   seed = std::stoull(argv[2]);

@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "mpi/abi/entry/handles.hpp"
 #include "mpi/abi/entry/numbering.hpp"
+#include "mpi/abi/entry/plain_types.hpp"
 #include "mpi/common/failure_of.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/io/file.hpp"
@@ -44,6 +44,7 @@ std::string_view prepare_calls() {
   std::call_once(once, [] {
     quick_datatypes.fill();
     quick_ops.fill();
+    plain_types.fill();
   });
   return call_names;
 }

@@ -32,9 +32,12 @@ class InsideCall {
 
 [[noreturn, gnu::cold]] void reject_phase();
 
-inline void require_running() {
+[[nodiscard]] inline bool is_running() noexcept {
   // Pairs with the release that ends initialize().
-  if (process.phase.load(std::memory_order_acquire) != Phase::running) reject_phase();
+  return process.phase.load(std::memory_order_acquire) == Phase::running;
+}
+inline void require_running() {
+  if (!is_running()) reject_phase();
 }
 
 /// Readies this ABI for calls, and gives the `call_names`.

@@ -11,6 +11,7 @@
 #include "mpi/abi/entry/keyvals.hpp"
 #include "mpi/abi/entry/numbering.hpp"
 #include "mpi/abi/entry/requests.hpp"
+#include "mpi/abi/entry/shortcuts.hpp"
 #include "mpi/abi/entry/spawning.hpp"
 #include "mpi/abi/entry/tool.hpp"
 #include "mpi/abi/entry/type_arguments.hpp"

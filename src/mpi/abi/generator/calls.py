@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from .table import TABLE, Abi, Line, TableError, lines_of
 
-OPTIONS = {"anytime", "extension", "on_file_null", "removed", "together", "unhandled"}
+OPTIONS = {"anytime", "extension", "on_file_null", "removed", "shortcut", "together", "unhandled"}
 HEADING = re.compile(r"(?P<name>\w+)\((?P<arguments>.*)\)(?P<options>( \w+)*)( -> (?P<returns>\w+))?")
 ARGUMENT = re.compile(
     r"((?P<name>\w+):)?(?P<kind>[&*]?\w+)(\((?P<parts>[\w, ]+)\))?(\[(?P<length>.+?)\])?"

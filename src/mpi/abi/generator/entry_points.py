@@ -88,6 +88,24 @@ def _statements(call: Call, call_id: int) -> Iterator[str]:
         yield "  return MPI_SUCCESS;"
 
 
+def _definition(call: Call, call_id: int) -> list[str]:
+    head = call.prototype("P", "" if call.returns else "_")
+    if "shortcut" not in call.options:
+        return [f"[[{EXPORTED}]] {head} {{", *_statements(call, call_id), "}"]
+    arguments = ", ".join(f"{argument.name}_" for argument in call.arguments)
+    shortcut = call.name.removeprefix("MPI_").removesuffix("_c").lower()
+    return [
+        f"[[gnu::noinline]] static {call.prototype('whole_', '_')} {{",
+        *_statements(call, call_id),
+        "}",
+        f"[[{EXPORTED}, gnu::flatten]] {head} {{",
+        f"  if (const InsideCall inside(CallId{{{call_id}}}); is_running() && shortcut::{shortcut}({arguments}))",
+        "    [[likely]] return MPI_SUCCESS;",
+        f"  return whole_{call.name}({arguments});",
+        "}",
+    ]
+
+
 def _alias(call: Call, name: str) -> str:
     return f'[[{EXPORTED}, gnu::weak, gnu::alias("P{call.name}")]] {replace(call, name=name).prototype()};'
 
@@ -106,8 +124,7 @@ def entry_points(abi: Abi, calls: list[Call], fortran_variants: list[Call]) -> s
     lines += ["constinit const std::string_view call_names(names, sizeof names - 1);", 'extern "C" {']
     call_id = 1
     for call in calls:
-        lines.append(f"[[{EXPORTED}]] {call.prototype('P', '' if call.returns else '_')} {{")
-        lines += [*_statements(call, call_id), "}"]
+        lines += _definition(call, call_id)
         lines.append(_alias(call, call.name))
         lines += [_alias(call, prefix + name) for name in other_names(abi, call) for prefix in ("", "P")]
         if variant := variants.get(call.name):
