@@ -76,6 +76,13 @@ TEST(AThreadThatYieldsInACrowd, GoesBackToItsHome) {
   cpu_set_t allowed;
   ASSERT_EQ(::sched_getaffinity(0, sizeof allowed, &allowed), 0);
   const int count = 2 * CPU_COUNT(&allowed);
+  std::vector<std::jthread> crowd;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    crowd.push_back(start_on(cpu, [](const std::stop_token& stop) {
+      while (!stop.stop_requested()) std::this_thread::yield();
+    }));
+  }
   int at_home = 0;  // The kernel may move us again at any moment.
   for (int attempt = 0; attempt < 20; ++attempt) {
     const HomeCpu home(attempt % 2 == 0 ? 0 : count - 1, count);
