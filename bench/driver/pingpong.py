@@ -6,8 +6,9 @@ from pathlib import Path
 from .contest import CONTESTS, Contender, Contest
 from .sandbox import Transcript
 
-# Bytes and round trips. The program has no warm-up, so there are enough to hide the connection's set-up.
-SIZES = {"64B": (64, 30_000), "1MiB": (1 << 20, 2_000)}
+SIZES = {"64B": 64, "1MiB": 1 << 20}
+# The program has no warm-up, so there are enough to hide the connection's set-up: 0.2 s of them or more.
+ROUND_TRIPS = {"shm": {"64B": 400_000, "1MiB": 2_000}, "tcp": {"64B": 30_000, "1MiB": 1_000}}
 NEWER_LIBFABRIC = "peers/mpich/lib"
 
 
@@ -16,10 +17,10 @@ def _microseconds(_pattern: str, transcript: Transcript) -> float:
     return float(transcript.lines[heading + 1].split()[-2])
 
 
-def _contender(name: str, provider: str, settings: Mapping[str, str]) -> Contender:
+def _contender(name: str, provider: str, settings: Mapping[str, str], built_in: str) -> Contender:
     def command(pattern: str) -> list[str]:
         endpoint, size = pattern.split("-")
-        length, rounds = SIZES[size]
+        length, rounds = SIZES[size], ROUND_TRIPS[built_in][size]
         script = CONTESTS / "pingpong.sh"
         return [str(script), "-p", provider, "-e", endpoint, "-S", str(length), "-I", str(rounds)]
 
@@ -30,9 +31,9 @@ def contest_with(built_in: str, endpoints: Sequence[str], links: str) -> Contest
     def prepare(build: Path) -> list[Contender]:
         build = build.resolve()
         ours = {"FI_PROVIDER_PATH": str(build / "stage/lib/libfabric"), "WEFT_LINKS": links}
-        contenders = [_contender("weft", "weft", ours), _contender(built_in, built_in, {})]
+        contenders = [_contender("weft", "weft", ours, built_in), _contender(built_in, built_in, {}, built_in)]
         if (newer := build / NEWER_LIBFABRIC).exists():
-            contenders.append(_contender(f"{built_in}-2", built_in, {"LD_LIBRARY_PATH": str(newer)}))
+            contenders.append(_contender(f"{built_in}-2", built_in, {"LD_LIBRARY_PATH": str(newer)}, built_in))
         return contenders
 
     targets = {f"{endpoint}-{size}": 1.0 for endpoint in endpoints for size in SIZES}

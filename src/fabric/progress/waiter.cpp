@@ -231,7 +231,11 @@ void Waiter::sleep(Entry& entry, Condition done) {
 }
 
 void Waiter::pause(Entry& entry) {
-  if ((crowding_ > 0 && !own_yields.are_too_dear()) || ++pauses_ % pauses_between_yields == 0)
+  if (++pauses_ % rounds_between_full_steps == 0) progress_.ask_for_full_step();
+  // Only a long wait is worth a yield, which would hold up an answer that is about to come.
+  const std::uint64_t completed = exchange_.completions.count();
+  if (std::exchange(completed_at_last_pause_, completed) != completed) pauses_in_vain_ = 0;
+  if ((crowding_ > 0 && !own_yields.are_too_dear()) || ++pauses_in_vain_ % pauses_between_yields == 0)
     yield_once(entry);
 }
 

@@ -71,6 +71,8 @@ class Waiter : Pinned {
   int polling_followers_ = 0;
   std::uint32_t yields_ = 0;
   std::uint32_t pauses_ = 0;
+  std::uint32_t pauses_in_vain_ = 0;  // Since something last completed.
+  std::uint64_t completed_at_last_pause_ = 0;
   LongWaits long_waits_;
   const std::atomic<std::uint32_t>* label_ = nullptr;
 };
