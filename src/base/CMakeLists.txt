@@ -1,5 +1,5 @@
 weft_library(base
-  SOURCES alarm.cpp biased_lock.cpp cache.cpp clock.cpp error.cpp fd.cpp futex.cpp home_cpu.cpp key.cpp key_file.cpp log.cpp poller.cpp settings.cpp
+  SOURCES alarm.cpp biased_lock.cpp clock.cpp error.cpp fd.cpp futex.cpp home_cpu.cpp key.cpp key_file.cpp log.cpp poller.cpp processor.cpp settings.cpp
           proxy_call.cpp shared_lock.cpp shared_memory.cpp thread.cpp unix_socket.cpp
           net/interfaces.cpp net/keepalive.cpp net/lookup.cpp net/socket.cpp
   USES fmt::fmt tl::expected PkgConfig::sodium Threads::Threads)

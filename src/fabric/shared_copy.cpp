@@ -3,9 +3,6 @@
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
-#ifdef __x86_64__
-#include <sys/platform/x86.h>
-#endif
 
 #include <algorithm>
 #include <array>
@@ -57,11 +54,10 @@ template <std::size_t Parts>
   copy_bytes(to + Parts * part, from + Parts * part, size - Parts * part);
 }
 
+const bool has_wide_vectors = has_avx2();
 #ifdef __x86_64__
-const bool has_wide_vectors = CPU_FEATURE_ACTIVE(AVX2);
 #define WITH_WIDE_VECTORS [[gnu::target("avx2")]]
 #else
-constexpr bool has_wide_vectors = false;
 #define WITH_WIDE_VECTORS
 #endif
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "base/cache.hpp"
+#include "base/processor.hpp"
 #include "fabric/buffer.hpp"
 
 // Copies to and from memory that another core uses too. Between cores that share a cache, nothing beats

@@ -3,12 +3,8 @@
 #include <array>
 #include <functional>
 
+#include "base/processor.hpp"
 #include "fabric/arithmetic/operators.hpp"
-
-#ifdef __x86_64__
-using _Bool = bool;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming): the header is C's.
-#include <sys/platform/x86.h>
-#endif
 
 namespace weft::fabric {
 namespace {
@@ -173,14 +169,8 @@ const Row& row_of(Element element) noexcept {
   return number < rows.size() ? rows[number] : no_row;
 }
 
-// The loader has already asked the processor. __builtin_cpu_supports would ask again at every start, and in a
-// virtual machine each question is a trap. Until this is initialised, the baseline kernels give the same
-// results.
-#ifdef __x86_64__
-const bool has_wide_vectors = CPU_FEATURE_ACTIVE(AVX2);
-#else
-constexpr bool has_wide_vectors = false;
-#endif
+// Until this is initialised, the baseline kernels give the same results.
+const bool has_wide_vectors = has_avx2();
 
 Kernel find(Operator op, Element element, bool is_wide) noexcept {
   if (static_cast<std::size_t>(op) >= operator_count) return nullptr;
