@@ -31,9 +31,14 @@ def contest_with(built_in: str, endpoints: Sequence[str], links: str) -> Contest
     def prepare(build: Path) -> list[Contender]:
         build = build.resolve()
         ours = {"FI_PROVIDER_PATH": str(build / "stage/lib/libfabric"), "WEFT_LINKS": links}
-        contenders = [_contender("weft", "weft", ours, built_in), _contender(built_in, built_in, {}, built_in)]
+        contenders = [
+            _contender("weft", "weft", ours, built_in),
+            _contender(built_in, built_in, {}, built_in),
+        ]
         if (newer := build / NEWER_LIBFABRIC).exists():
-            contenders.append(_contender(f"{built_in}-2", built_in, {"LD_LIBRARY_PATH": str(newer)}, built_in))
+            contenders.append(
+                _contender(f"{built_in}-2", built_in, {"LD_LIBRARY_PATH": str(newer)}, built_in)
+            )
         return contenders
 
     targets = {f"{endpoint}-{size}": 1.0 for endpoint in endpoints for size in SIZES}

@@ -29,6 +29,16 @@ bool may_pass(const Error& error) noexcept {
   return may_have_run(error) || error.code == Errc::unreachable || error.code == Errc::busy;
 }
 
+bool names_another(const Result<Ruling>& ruling) noexcept {
+  return ruling && ruling->verdict == Verdict::not_primary && !ruling->remark.empty();
+}
+
+std::string excuse_of(const std::string& daemon, const Result<Ruling>& ruling) {
+  if (!ruling) return ruling.error().message;
+  return names_another(ruling) ? fmt::format("{} is a standby of {}", daemon, printable(ruling->remark))
+                               : daemon + " knows of none";
+}
+
 }  // namespace
 
 Follower::Follower(rpc::Client client, std::vector<std::string> servers, Pause pause)
@@ -60,16 +70,11 @@ Result<> Follower::search(Instant deadline, Attempt attempt) {
     if (ruling && ruling->verdict != Verdict::not_primary && ruling->verdict != Verdict::uncertain)
       return outcome_of(*ruling);
 
-    const bool is_sent_on = ruling && ruling->verdict == Verdict::not_primary && !ruling->remark.empty();
     // The last attempt is cut short, and says less than the one before it.
-    if (timeout != left || now() < deadline || !causes.contains(target_)) {
-      causes[target_] = !ruling ? ruling.error().message
-                        : is_sent_on
-                            ? fmt::format("{} is a standby of {}", target_, printable(ruling->remark))
-                            : target_ + " knows of none";
-    }
+    if (timeout != left || now() < deadline || !causes.contains(target_))
+      causes[target_] = excuse_of(target_, ruling);
     // Only one step is followed, since two daemons may name each other for a moment.
-    if (is_sent_on && target_ == servers_[turn_] && !asked.contains(ruling->remark)) {
+    if (names_another(ruling) && target_ == servers_[turn_] && !asked.contains(ruling->remark)) {
       target_ = ruling->remark;
       continue;
     }
