@@ -58,11 +58,13 @@ class Churn : public testing::TestWithParam<std::string> {
 
   User user;
   const std::string link = GetParam() == "shm" || GetParam() == "tcp" ? GetParam() : "verbs";
-  Daemon daemon{Daemon::command(user,
-                                "heartbeat_interval = 3600\nheartbeat_timeout = 10800\nliveness = " +
-                                    std::to_string(slowdown() > 1 ? slowdown() : 2) +
-                                    (link == "verbs" ? "\nlisten = 'RDMA://127.0.0.1:0'" : ""),
-                                environment(true))};
+  // Well under the clients' 10 s, or their own probes would leave the daemon no silence to probe.
+  const int liveness = std::clamp(slowdown(), 2, 6);
+  Daemon daemon{Daemon::command(
+      user,
+      "heartbeat_interval = 3600\nheartbeat_timeout = 10800\nliveness = " + std::to_string(liveness) +
+          (link == "verbs" ? "\nlisten = 'RDMA://127.0.0.1:0'" : ""),
+      environment(true))};
 };
 
 TEST_P(Churn, OfClientsLeavesTheDaemonAsItWas) {

@@ -65,6 +65,7 @@ with_few_ports() {
   echo "$usual" >$range
 }
 under_sanitizer() { cases "$1" "$2" "$sanitized/tests/link/verbs/verbs_test" "$3"; }
+management_daemon() { cases "management daemon" "$1" "$build/tests/cluster/cluster_test" 'Churn.*'; }
 
 if [[ $set == short ]]; then
   for devices in rxe0_to_rxe1 siw1_to_siw0; do
@@ -74,6 +75,7 @@ if [[ $set == short ]]; then
   done
   job window rxe1_to_rxe0
   proxied_job window rxe0_to_rxe1
+  management_daemon rxe0_to_rxe1
 else
   for driver in rxe siw; do
     for devices in "${driver}0_to_${driver}0" "${driver}0_to_${driver}1" "${driver}1_to_${driver}0"; do
@@ -86,7 +88,7 @@ else
     devices=${driver}0_to_${driver}1
     proxied_job pt2pt "$devices"
     proxied_job window "$devices"
-    cases "management daemon" "$devices" "$build/tests/cluster/cluster_test" 'Churn.*'
+    management_daemon "$devices"
     under_sanitizer rounds "$devices" "Rounds.*"
     under_sanitizer faults "$devices" "*/verbs_$devices:-Rounds.*"
     netpipe "netpipe with ulimit -l 256" "$devices" 2 prlimit --memlock=262144 setpriv --bounding-set=-ipc_lock
