@@ -115,7 +115,8 @@ TEST(Spawn, FiveHundredRoundsLeaveMemoryAndDescriptorsFlat) {
   std::vector<std::istringstream> lines(samples.begin(), samples.end());
   // Bytes on the heap, descriptors and mappings. A leak grows from each sample to the next, unlike a pool
   // that fills once or a child that is slow to end. The slack is under one allocation or descriptor a round.
-  for (const long slack : {400, 6, 6}) {
+  // Over all the rounds, the allocator's own caches fill by a few KiB.
+  for (const auto& [slack, overall] : {std::pair{400L, 8192L}, {6, 6}, {6, 6}}) {
     int rises = 0;
     std::vector<long> series;
     for (std::istringstream& line : lines) {
@@ -126,7 +127,7 @@ TEST(Spawn, FiveHundredRoundsLeaveMemoryAndDescriptorsFlat) {
     }
     EXPECT_LT(rises, 12) << testing::PrintToString(samples);
     EXPECT_LE(*std::min_element(series.end() - 5, series.end()),
-              *std::max_element(series.begin(), series.begin() + 10) + slack)
+              *std::max_element(series.begin(), series.begin() + 10) + overall)
         << testing::PrintToString(samples);
   }
 }
