@@ -183,19 +183,33 @@ class TwoStreams final : public Row {
   std::thread thread_;
 };
 
-/// All receives are posted first, and each message matches the last that remains. An operation is a message.
-class ReverseMatching final : public Row {
+/// Many short messages, each with a tag of its own. An operation is a message.
+class Matching : public Row {
  public:
-  explicit ReverseMatching(int messages) : Row(messages), data_(messages, bytes), requests_(messages) {}
+  explicit Matching(int messages) : Row(messages), data_(messages, bytes), requests_(messages) {}
 
-  void run(std::int64_t iterations) override {
+  void run(std::int64_t iterations) final {
     for (; iterations > 0; --iterations, stamp_ += data_.count()) leads() ? send() : receive();
   }
 
- private:
+ protected:
   static constexpr int bytes = 8;
 
-  void send() {
+  virtual void send() = 0;
+  virtual void receive() = 0;
+
+  Messages data_;
+  std::vector<MPI_Request> requests_;
+  double stamp_ = 1;
+};
+
+/// All receives are posted first, and each message matches the last that remains.
+class ReverseMatching final : public Matching {
+ public:
+  using Matching::Matching;
+
+ private:
+  void send() override {
     MPI_Recv(nullptr, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     for (int tag = data_.count() - 1; tag >= 0; --tag) {
       data_.stamp(tag, stamp_ + tag);
@@ -203,7 +217,7 @@ class ReverseMatching final : public Row {
     }
   }
 
-  void receive() {
+  void receive() override {
     for (int tag = 0; tag < data_.count(); ++tag) {
       MPI_Irecv(data_[tag], bytes, MPI_BYTE, 0, tag, MPI_COMM_WORLD, &requests_[tag]);
     }
@@ -211,25 +225,15 @@ class ReverseMatching final : public Row {
     MPI_Waitall(data_.count(), requests_.data(), MPI_STATUSES_IGNORE);
     for (int tag = 0; tag < data_.count(); ++tag) expect(data_.has_stamp(tag, stamp_ + tag));
   }
-
-  Messages data_;
-  std::vector<MPI_Request> requests_;
-  double stamp_ = 1;
 };
 
-/// All messages arrive first, and each receive matches the last that remains. An operation is a message.
-class UnexpectedMatching final : public Row {
+/// All messages arrive first, and each receive matches the last that remains.
+class UnexpectedMatching final : public Matching {
  public:
-  explicit UnexpectedMatching(int messages) : Row(messages), data_(messages, bytes), requests_(messages) {}
-
-  void run(std::int64_t iterations) override {
-    for (; iterations > 0; --iterations, stamp_ += data_.count()) leads() ? send() : receive();
-  }
+  using Matching::Matching;
 
  private:
-  static constexpr int bytes = 8;
-
-  void send() {
+  void send() override {
     for (int tag = 0; tag < data_.count(); ++tag) {
       data_.stamp(tag, stamp_ + tag);
       MPI_Isend(data_[tag], bytes, MPI_BYTE, 1, tag, MPI_COMM_WORLD, &requests_[tag]);
@@ -239,17 +243,13 @@ class UnexpectedMatching final : public Row {
   }
 
   /// The first receive is for the last message, so it waits until all the others are queued.
-  void receive() {
+  void receive() override {
     for (int tag = data_.count() - 1; tag >= 0; --tag) {
       MPI_Recv(data_[tag], bytes, MPI_BYTE, 0, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
       expect(data_.has_stamp(tag, stamp_ + tag));
     }
     MPI_Send(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
   }
-
-  Messages data_;
-  std::vector<MPI_Request> requests_;
-  double stamp_ = 1;
 };
 
 }  // namespace

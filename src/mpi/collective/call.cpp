@@ -47,11 +47,12 @@ void Call::explain(fabric::Explanation& to) const {
     const bool is_remote = receive->pattern.tag % 2 != 0;
     next = (is_remote ? comm_.peers() : comm_.group().members())[receive->pattern.source];
   }
-  to.needs_meeting({comm_.context_of(Channel::collectives), number_, driver_ == nullptr, next});
+  to.needs_meeting({comm_.context_of(Channel::collectives), number_, is_blocking(), next});
 }
 
 bool Call::advance(fabric::Entry& entry, const Task& task) {
-  if (!task.await_ready() && !task.coroutine().done()) {
+  if (task.await_ready()) return true;
+  if (!task.coroutine().done()) {
     entry_ = &entry;
     (suspended_ ? std::exchange(suspended_, nullptr) : task.coroutine()).resume();
     if (suspended_) return false;
@@ -70,7 +71,7 @@ void Call::raise_truncation() {
 // Both groups of an intercommunicator have a rank 0, so what passes between them has a tag of its own.
 fabric::Envelope Call::envelope_from(const Team& team, int rank) const noexcept {
   return {comm_.context_of(Channel::collectives),
-          4 * number_ + (driver_ != nullptr ? 2 : 0) + (team.is_remote ? 1 : 0), rank};
+          4 * number_ + (is_blocking() ? 0 : 2) + (team.is_remote ? 1 : 0), rank};
 }
 
 void Call::send(const Team& team, int to, const fabric::Buffer& data) {
@@ -102,7 +103,7 @@ Call::Transfer<fabric::Receive>& Call::post_receive(const fabric::Envelope& enve
 template <class Operation>
 void Call::track(Transfer<Operation>& transfer) {
   list<Operation>().push_back(transfer);
-  if (driver_ == nullptr) return;
+  if (is_blocking()) return;
   if (transfer.is_done()) {
     retire(transfer);
   } else {
@@ -163,7 +164,7 @@ bool Call::reap() {
 
 // A live peer that has given up will never take what we offer, so sends too must look out for failures.
 bool Call::reap() {
-  if (driver_ != nullptr) {
+  if (!is_blocking()) {
     mind_the_lookout();
     return receives_.empty() && sends_.empty();
   }

@@ -47,9 +47,7 @@ class Call : Pinned {
   /// The host's board, for a call that moves `size` bytes, or null. All of the host's ranks must ask at the
   /// same point, and not from a coroutine, except on an intercommunicator. Only a blocking call on one group
   /// can get it, since a meeting holds its thread.
-  [[nodiscard]] Board* board(std::size_t size) {
-    return driver_ == nullptr ? plan_.board(*this, size) : nullptr;
-  }
+  [[nodiscard]] Board* board(std::size_t size) { return is_blocking() ? plan_.board(*this, size) : nullptr; }
 
   [[nodiscard]] bool is_blocking() const noexcept { return driver_ == nullptr; }
 

@@ -20,9 +20,9 @@ class Storage {
   Storage(std::string_view name, int flags, mode_t permissions);
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
-  /// A device or a pipe is not, and has no size.
   /// As a pipe or a terminal is. It has no offsets.
   [[nodiscard]] bool is_stream() const noexcept { return is_stream_; }
+  /// A device or a pipe is not, and has no size.
   [[nodiscard]] bool is_regular() const noexcept { return is_regular_; }
 
   // These add to `done` as they go, so that it is true after a failure too.

@@ -16,8 +16,8 @@ bool is_loopback(const Name& name) {
   return name.version == 4 ? name.ip[0] == 127 : name.ip == loopback(6).ip;
 }
 
-std::optional<Name> outward_address(int version) {
-  for (const net::Interface& interface : interfaces()) {
+std::optional<Name> outward_address(const net::Interfaces& ours, int version) {
+  for (const net::Interface& interface : ours) {
     if (interface.address.version == version && !is_loopback(interface.address)) return interface.address;
   }
   return std::nullopt;
@@ -42,7 +42,10 @@ std::vector<Name> leading_there(std::vector<Name> names) {
   return names;
 }
 
-std::uint16_t usual_version() { return outward_address(4) || !outward_address(6) ? 4 : 6; }
+std::uint16_t usual_version() {
+  const net::Interfaces ours = interfaces();
+  return outward_address(ours, 4) || !outward_address(ours, 6) ? 4 : 6;
+}
 
 std::optional<Name> name_at(const void* address, std::size_t size) noexcept {
   if (address == nullptr || size < sizeof(sockaddr_in)) return std::nullopt;
@@ -91,7 +94,8 @@ std::optional<Name> look_up(const char* node, const char* service, int version, 
 
 int Binding::take(Name wanted) {
   if (door && wanted == name) return 0;
-  if (!is_on_this_host(wanted)) return -FI_EADDRNOTAVAIL;
+  const net::Interfaces ours = interfaces();
+  if (!is_among(ours, wanted)) return -FI_EADDRNOTAVAIL;
   if (wanted.port == name.port) door.reset();
   Result<std::unique_ptr<fabric::SideDoor>> taken = fabric::SideDoor::take(proxy(), wanted);
   if (!taken) return refuse(taken.error(), taken.error().code == Errc::try_again ? FI_EADDRINUSE : 0);
@@ -99,8 +103,8 @@ int Binding::take(Name wanted) {
   name = {wanted.ip, wanted.version, door->port};
   all_names.clear();
   if (!is_wildcard(name)) return 0;
-  name.ip = outward_address(name.version).value_or(loopback(name.version)).ip;
-  all_names = net::own_endpoints(name.port, interfaces());
+  name.ip = outward_address(ours, name.version).value_or(loopback(name.version)).ip;
+  all_names = net::own_endpoints(name.port, ours);
   std::erase_if(all_names, [&](const Name& other) { return other.version > name.version; });
   return 0;
 }

@@ -31,7 +31,9 @@ class Table(unittest.TestCase):
             "A()\n  body\nA()": "t.txt:3: MPI_A already has a row",
             "A(n:cuont)": "no kind `cuont`",
             "A(...B)": "`...B` is neither an argument nor an earlier row",
-            "A() sometimes": "are anytime, extension, on_file_null, removed, shortcut, together, unhandled",
+            "A() sometimes": (
+                "the options are anytime, extension, on_file_null, removed, shortcut, together, unhandled"
+            ),
             "A(buf:data(n, datatype), datatype)": "`buf` refers to `n`, which is no argument",
         }.items():
             with self.subTest(text), self.assertRaisesRegex(TableError, re.escape(complaint)):

@@ -115,7 +115,7 @@ TEST(Spawn, FiveHundredRoundsLeaveMemoryAndDescriptorsFlat) {
   std::vector<std::istringstream> lines(samples.begin(), samples.end());
   // Bytes on the heap, descriptors and mappings. A leak grows from each sample to the next, unlike a pool
   // that fills once or a child that is slow to end. The slack is under one allocation or descriptor a round.
-  // Over all the rounds, the allocator's own caches fill by a few KiB.
+  // Over all the rounds, the heap has been seen to grow by a few KiB on a busy machine.
   for (const auto& [slack, overall] : {std::pair{400L, 8192L}, {6, 6}, {6, 6}}) {
     int rises = 0;
     std::vector<long> series;
