@@ -2,6 +2,8 @@
 
 # A file with flags of its own just parses the headers itself.
 set(CMAKE_PCH_WARN_INVALID OFF)
+# Clang would stop at such a file instead. They differ only in optimisation, so it may use the headers as they are.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-validate-pch -Xclang -fno-pch-timestamp>")
 
 set(WEFT_COMMON_HEADERS <algorithm> <array> <atomic> <chrono> <functional> <memory> <mutex> <optional> <span>
                         <string> <vector>)

@@ -25,6 +25,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-
 # A wide load of what was just stored in pieces waits until every earlier store has reached the cache, and on the
 # short paths one of those is waiting for another core. So neighbouring scalars are not packed into vectors.
 add_compile_options(-fno-tree-slp-vectorize)
+# Clang blames us for what GCC 12's own std::stable_sort calls.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(WEFT_WERROR)
   add_compile_options(-Werror)
