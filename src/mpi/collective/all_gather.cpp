@@ -75,14 +75,18 @@ Task choose_gathering(Call& call, const Data& send, const Blocks& receive) {
   if (call.comm().is_inter()) return gather_across(call, send, receive, total);
   Board* board = call.plan().is_on_one_host() ? call.board(total) : nullptr;
   const Team all = call.all();
-  if (!send.is_absent()) call.copy_own(send, receive[all.self]);
+  const Data place = receive[all.self];
+  // On the board, one pass over our data serves for both of its copies.
+  const bool copies_later = board != nullptr && !send.is_absent() && send.size() == place.size() &&
+                            send.buffer().is_contiguous() && place.buffer().is_contiguous();
+  if (!send.is_absent() && !copies_later) call.copy_own(send, place);
   if (board != nullptr) {
-    on_board::all_gather(*board, call.entry(), receive, longest);
+    on_board::all_gather(*board, call.entry(), (copies_later ? send : place).buffer(), receive, longest);
     return {};
   }
   return all.size <= 3 || total / all.size >= smallest_ring_block
              ? gather_round_ring(call, receive)
-             : gather_by_doubling(call, receive[all.self], receive, total);
+             : gather_by_doubling(call, place, receive, total);
 }
 
 }  // namespace

@@ -6,8 +6,6 @@ namespace weft::mpi {
 namespace collective {
 namespace {
 
-// Above this, one copy straight from the sender's memory beats two through the board.
-constexpr std::size_t largest_block_on_board = 32 * kib;
 constexpr int most_peers_at_once = 32;
 
 // Empty blocks are not sent, so that a sparse exchange connects only those who have something to say.
@@ -48,8 +46,7 @@ Task swap_in_place(Call& call, Blocks blocks) {
 
 Task choose_exchange(Call& call, const Blocks& send, const Blocks& receive) {
   const std::size_t size = receive[0].size();
-  const bool suits_board =
-      call.plan().is_on_one_host() && receive.are_equal() && size <= largest_block_on_board;
+  const bool suits_board = call.plan().is_on_one_host() && receive.are_equal();
   // With messages, this would connect every pair, which costs far more than setting up a board.
   Board* board = suits_board ? call.board(call.comm().size() > 4 ? SIZE_MAX : size) : nullptr;
   const int self = call.comm().rank();

@@ -16,9 +16,18 @@ namespace weft::mpi::collective {
 /// Memory that a communicator's ranks on one host all map. They use it in rounds: each writes its own
 /// sheet, all meet, and each reads any sheet. A member has two sheets and uses them in turn, so one meeting
 /// a round is enough: whoever has come to the next has finished reading.
+///
+/// One member can also post a notice, which the others read when they get there. Notices stay up until the
+/// next meeting, and one is held when there is no room for more.
 class Board : Pinned {
  public:
   static constexpr std::size_t sheet_size = 256 * kib;
+  static constexpr std::size_t largest_notice = 128 * kib;
+
+  struct Notice {
+    Bytes text;
+    std::size_t call_size;
+  };
 
   [[nodiscard]] static std::size_t memory_size(int members) noexcept;
   /// Null if the system has none to spare. Collectives then go on with messages.
@@ -39,6 +48,12 @@ class Board : Pinned {
     return sheet_in(round_, member, used);
   }
 
+  /// Room for our notice. Fill it, and then post() it. Raises as meet() does.
+  [[nodiscard]] MutableBytes next_notice(fabric::Entry& entry, std::size_t size);
+  void post(std::size_t call_size);
+  /// Waits for the next notice, which is `author`'s.
+  [[nodiscard]] Notice read_notice(fabric::Entry& entry, int author);
+
   /// For long copies to and from a member, or with self(), to all. Some members are nearer than others.
   [[nodiscard]] fabric::SharedCopier& copier(int member) noexcept { return copiers_[member]; }
 
@@ -50,10 +65,21 @@ class Board : Pinned {
   // Processors fetch cache lines in pairs.
   struct alignas(2 * cache_line) Flag {
     std::atomic<std::uint32_t> round;
+    std::atomic<int> cpu;  // Where the member ran, if it had to share that.
     std::uint64_t call_size;
     std::array<std::byte, cache_line - 16> small_sheet;
   };
+  struct alignas(2 * cache_line) Heading {
+    std::atomic<std::uint64_t> number;
+    std::uint32_t size;
+    std::uint32_t collective;
+    std::uint64_t call_size;
+    std::array<std::byte, 2 * cache_line - 24> small_text;
+  };
   struct Offsets;
+
+  static constexpr std::size_t most_notices = 128;
+  static constexpr std::size_t notice_space = 1 * mib;
 
   Board(Mapping mapping, const Comm& comm, const Team& host);
 
@@ -68,13 +94,24 @@ class Board : Pinned {
     return used <= sizeof(Flag::small_sheet) ? flag(round, member).small_sheet.data()
                                              : sheets_ + slot(round, member) * sheet_size;
   }
-  void wake_sleepers();
+  void raise_any_end() const;
+  template <class Next>
+  void await(fabric::Entry& entry, const Next& next_awaited);
+  [[nodiscard]] Duration time_worth_spinning(int cpu) const noexcept;
+  [[nodiscard]] Heading& next_heading(fabric::Entry& entry);
+  [[nodiscard]] MutableBytes place_text(Heading& heading, std::size_t size) noexcept;
+  void wake_sleepers(int first, int end);
   [[noreturn]] void raise_disagreement(int member, std::uint64_t ours) const;
 
   Flag* flags_;
   std::byte* sheets_;
   std::atomic<std::uint32_t>* asleep_;  // By member.
+  Heading* headings_;
+  std::byte* texts_;
   std::uint32_t round_ = 0;
+  std::uint64_t notices_ = 0;
+  std::size_t notices_up_ = 0;
+  std::size_t text_up_ = 0;
   std::vector<fabric::SharedCopier> copiers_;
   Team host_;
   const Comm& comm_;

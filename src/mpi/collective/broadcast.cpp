@@ -8,15 +8,20 @@ namespace weft::mpi {
 namespace collective {
 namespace {
 
-// Below this, messages are better than the board, since the root need not wait for anyone.
-constexpr std::size_t smallest_on_board = 8 * kib;
 // A tree sends everything once for each level. A ring sends it twice in all, but in many steps.
 constexpr std::size_t smallest_ring_piece = 64 * kib;
 // Up to here, the root sends to all sooner than a tree's second level would hear.
 constexpr int most_fanned_out_to = 8;
 
-bool suits_board(const Team& host, std::size_t size) noexcept {
-  return host.size > 2 && size >= smallest_on_board;
+// Between two, a message takes a faster way.
+bool suits_board(const Call& call) noexcept { return call.plan().host().size > 2; }
+
+Board* board_for(Call& call, std::size_t size) { return suits_board(call) ? call.board(size) : nullptr; }
+
+void broadcast_on_board(Call& call, Board& board, const fabric::Buffer& data, int root) {
+  if (root == board.self()) return on_board::broadcast(board, call.entry(), data);
+  const std::size_t size = on_board::hear_broadcast(board, call.entry(), data, root);
+  if (size > data.size) call.note_truncation(call.plan().host().rank_of(root), size, data.size);
 }
 
 // A binomial tree. `part(first, count)` is what the members need that lie so many places after the root.
@@ -82,13 +87,15 @@ Task broadcast_across(Call& call, Data data, int root) {
 }
 
 Task choose_broadcast(Call& call, const Data& data, int root) {
+  if (!call.is_blocking() || !call.plan().is_on_one_host()) return broadcast_in_group(call, data, root);
   const Team all = call.all();
-  if (!call.is_blocking() || all.size > most_fanned_out_to || !call.plan().is_on_one_host() ||
-      suits_board(all, data.size())) {
-    return broadcast_in_group(call, data, root);
-  }
-  raise_any_obstacle(call.comm());
   const fabric::Buffer buffer = data.buffer();
+  if (Board* board = board_for(call, buffer.size)) {
+    broadcast_on_board(call, *board, buffer, root);
+    return {};
+  }
+  if (all.size > most_fanned_out_to) return broadcast_in(call, all, buffer, root);
+  raise_any_obstacle(call.comm());
   if (all.self != root) call.receive(all, root, buffer);
   for (int step = 1; all.self == root && step < all.size; ++step) call.send(all, all.after(step), buffer);
   return {};
@@ -104,8 +111,8 @@ Task broadcast_in(Call& call, Team team, fabric::Buffer data, int root) {
 }
 
 Task broadcast_on_host(Call& call, Board* board, fabric::Buffer data, int root) {
-  if (board != nullptr && suits_board(call.plan().host(), data.size)) {
-    on_board::broadcast(*board, call.entry(), data, root);
+  if (board != nullptr && suits_board(call)) {
+    broadcast_on_board(call, *board, data, root);
   } else {
     co_await broadcast_in(call, call.plan().host(), data, root);
   }
@@ -113,7 +120,7 @@ Task broadcast_on_host(Call& call, Board* board, fabric::Buffer data, int root) 
 
 Task broadcast_in_group(Call& call, const Data& data, int root) {
   if (call.comm().size() == 1) return {};
-  Board* board = suits_board(call.plan().host(), data.size()) ? call.board(data.size()) : nullptr;
+  Board* board = board_for(call, data.size());
   return call.plan().is_on_one_host() ? broadcast_on_host(call, board, data.buffer(), root)
                                       : broadcast_by_hosts(call, board, data.buffer(), root);
 }

@@ -77,6 +77,8 @@ class Call : Pinned {
   void receive(const Team& team, int from, const Data& data) { receive(team, from, data.buffer()); }
   /// This rank's message to itself.
   void copy_own(const Data& from, const Data& to);
+  /// For conclude() to raise.
+  void note_truncation(int from, std::size_t size, std::size_t room) noexcept;
 
   /// Await it for all that has been posted. It raises if a peer has ended.
   [[nodiscard]] auto transfers() noexcept {
@@ -126,7 +128,6 @@ class Call : Pinned {
   void wait_for(const Task& task);
   void fail(Problem problem);
   void cancel_transfers() noexcept;
-  void note_truncation(int from, std::size_t size, std::size_t room) noexcept;
   [[noreturn]] void raise_truncation();
   [[nodiscard]] fabric::Envelope envelope_from(const Team& team, int rank) const noexcept;
   Transfer<fabric::Receive>& post_receive(const fabric::Envelope& envelope, const fabric::Buffer& data);

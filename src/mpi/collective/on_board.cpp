@@ -13,6 +13,32 @@ std::size_t part_of(std::size_t size, std::size_t offset, std::size_t limit) noe
   return offset < size ? std::min(size - offset, limit) : 0;
 }
 
+// Copies pieces into a result. If the members' results outgrow the cache, they would only push out what is
+// still to be read.
+class Collector {
+ public:
+  Collector(Board& board, std::size_t block_size) noexcept
+      : board_(board),
+        goes_past_cache_(block_size >= smallest_past_cache &&
+                         block_size * board.size() * board.size() > last_cache_size()) {}
+
+  void take(int member, const fabric::Buffer& block, std::size_t offset, Bytes piece) const noexcept {
+    if (goes_past_cache_ && block.is_contiguous()) {
+      fabric::copy_past_cache(block.base + offset, piece.data(), piece.size());
+    } else if (member == board_.self()) {
+      block.write(offset, piece);
+    } else {
+      board_.copier(member).get(block, offset, piece);
+    }
+  }
+
+ private:
+  static constexpr std::size_t smallest_past_cache = 4 * kib;
+
+  Board& board_;
+  bool goes_past_cache_;
+};
+
 // One sheet holds this much for each member.
 std::size_t share_of_sheet(const Board& board, std::size_t unit) noexcept {
   return Board::sheet_size / board.size() / unit * unit;
@@ -118,28 +144,40 @@ void reduce_in_shares(Board& board, fabric::Entry& entry, Kernel kernel, const D
 
 }  // namespace
 
-void broadcast(Board& board, fabric::Entry& entry, const fabric::Buffer& data, int root) {
+void broadcast(Board& board, fabric::Entry& entry, const fabric::Buffer& data) {
   // The others read one piece while the root writes the next.
-  const std::size_t piece = std::clamp(std::bit_floor(data.size / 4), 16 * kib, Board::sheet_size);
-  for (std::size_t offset = 0; offset < data.size; offset += piece) {
-    const std::size_t size = part_of(data.size, offset, piece);
-    if (board.self() == root) board.copier(root).put({board.next_sheet(size), size}, data, offset);
-    board.meet(entry, data.size);
-    if (board.self() != root) board.copier(root).get(data, offset, {board.sheet(root, size), size});
+  const std::size_t piece = std::clamp(std::bit_floor(data.size / 4), 16 * kib, Board::largest_notice);
+  std::size_t offset = 0;
+  do {
+    board.copier(board.self()).put(board.next_notice(entry, part_of(data.size, offset, piece)), data, offset);
+    board.post(data.size);
+  } while ((offset += piece) < data.size);
+}
+
+std::size_t hear_broadcast(Board& board, fabric::Entry& entry, const fabric::Buffer& data, int root) {
+  for (std::size_t offset = 0;;) {
+    const auto [text, size] = board.read_notice(entry, root);
+    if (const std::size_t wanted = part_of(data.size, offset, text.size()))
+      board.copier(root).get(data, offset, text.first(wanted));
+    if ((offset += text.size()) >= size) return size;
   }
 }
 
-void all_gather(Board& board, fabric::Entry& entry, const Blocks& blocks, std::size_t longest) {
-  const fabric::Buffer own = blocks[board.self()].buffer();
+void all_gather(Board& board, fabric::Entry& entry, const fabric::Buffer& own, const Blocks& blocks,
+                std::size_t longest) {
+  const Collector collector(board, longest);
+  const fabric::Buffer own_place = blocks[board.self()].buffer();
   for (std::size_t offset = 0; offset < longest; offset += Board::sheet_size) {
-    board.copier(board.self())
-        .put({board.next_sheet(longest), part_of(own.size, offset, Board::sheet_size)}, own, offset);
+    const std::size_t length = part_of(own.size, offset, Board::sheet_size);
+    board.copier(board.self()).put({board.next_sheet(longest), length}, own, offset);
+    if (own.base != own_place.base)
+      collector.take(board.self(), own_place, offset, {own.base + offset, length});
     board.meet(entry, longest);
     for (int member = 0; member < board.size(); ++member) {
       if (member == board.self()) continue;
       const fabric::Buffer block = blocks[member].buffer();
-      board.copier(member).get(
-          block, offset, {board.sheet(member, longest), part_of(block.size, offset, Board::sheet_size)});
+      collector.take(member, block, offset,
+                     {board.sheet(member, longest), part_of(block.size, offset, Board::sheet_size)});
     }
   }
 }
@@ -148,6 +186,7 @@ void all_to_all(Board& board, fabric::Entry& entry, const Blocks& send, const Bl
   const std::size_t size = std::min(send[0].size(), receive[0].size());
   const std::size_t share = std::min(size, share_of_sheet(board, 1));
   const std::size_t used = share * board.size();
+  const Collector collector(board, size);
   for (std::size_t offset = 0; offset < size; offset += share) {
     const std::size_t length = part_of(size, offset, share);
     for (int member = 0; member < board.size(); ++member) {
@@ -158,8 +197,8 @@ void all_to_all(Board& board, fabric::Entry& entry, const Blocks& send, const Bl
     board.meet(entry, size);
     for (int member = 0; member < board.size(); ++member) {
       if (member == board.self()) continue;
-      board.copier(member).get(receive[member].buffer(), offset,
-                               {board.sheet(member, used) + board.self() * share, length});
+      collector.take(member, receive[member].buffer(), offset,
+                     {board.sheet(member, used) + board.self() * share, length});
     }
   }
 }

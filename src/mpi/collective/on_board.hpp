@@ -7,10 +7,14 @@
 // The collectives of one host, through its board. Roots and blocks are numbered by member.
 namespace weft::mpi::collective::on_board {
 
-void broadcast(Board& board, fabric::Entry& entry, const fabric::Buffer& data, int root);
+/// The root's part, and the others'. They take what fits, and learn the size of the whole.
+void broadcast(Board& board, fabric::Entry& entry, const fabric::Buffer& data);
+[[nodiscard]] std::size_t hear_broadcast(Board& board, fabric::Entry& entry, const fabric::Buffer& data,
+                                         int root);
 
-/// Our own block is in place. `longest` is the size of the largest.
-void all_gather(Board& board, fabric::Entry& entry, const Blocks& blocks, std::size_t longest);
+/// `own` is our block of `blocks`, or contiguous data that fits there. `longest` is the size of the largest.
+void all_gather(Board& board, fabric::Entry& entry, const fabric::Buffer& own, const Blocks& blocks,
+                std::size_t longest);
 
 /// The blocks are equal. `send` may be `receive`.
 void all_to_all(Board& board, fabric::Entry& entry, const Blocks& send, const Blocks& receive);
