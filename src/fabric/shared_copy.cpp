@@ -107,9 +107,9 @@ void SharedCopier::put_block(MutableBytes room, const Buffer& data, std::size_t 
   if (data.is_contiguous())
     return copy_as_chosen<copy_past_cache>(puts_, room.data(), {data.base + offset, room.size()});
   // Small stores would wait for their lines one by one.
-  alignas(cache_line) std::array<std::byte, 2 * smallest_block> staging;
+  alignas(cache_line) std::array<std::byte, 2 * smallest_staged> staging;
   std::size_t done = 0;
-  while (room.size() - done >= smallest_block) {
+  while (room.size() - done >= smallest_staged) {
     const MutableBytes part(staging.data(), std::min(staging.size(), room.size() - done));
     data.read(offset + done, part);
     copy_as_chosen<copy_past_cache>(puts_, &room[done], part);

@@ -45,19 +45,22 @@ class CopyChooser {
 
 class SharedCopier {
  public:
+  /// The lines of a shorter run are all fetched side by side anyway.
+  static constexpr std::size_t smallest_block = 3 * kib;
+
   /// Fills `room`, which another core has read before, as Buffer::read() does.
   void put(MutableBytes room, const Buffer& data, std::size_t offset = 0) noexcept {
     room.size() < smallest_block ? data.read(offset, room) : put_block(room, data, offset);
   }
   /// Takes bytes that another core has just written, as Buffer::write() does.
   void get(const Buffer& data, std::size_t offset, Bytes bytes) noexcept {
-    bytes.size() < 2 * smallest_block || !data.is_contiguous() ? data.write(offset, bytes)
-                                                               : get_block(data.base + offset, bytes);
+    bytes.size() < smallest_interleaved || !data.is_contiguous() ? data.write(offset, bytes)
+                                                                 : get_block(data.base + offset, bytes);
   }
 
  private:
-  // The lines of a shorter run are all fetched side by side anyway.
-  static constexpr std::size_t smallest_block = 4 * kib;
+  static constexpr std::size_t smallest_interleaved = 8 * kib;
+  static constexpr std::size_t smallest_staged = 4 * kib;
 
   void put_block(MutableBytes room, const Buffer& data, std::size_t offset) noexcept;
   void get_block(std::byte* to, Bytes from) noexcept;

@@ -33,7 +33,7 @@ class Outbox final : public Pump {
     if (frame == nullptr) [[unlikely]]
       return false;
     EagerHeader::of(FrameKind::eager, envelope, data.size).write(frame);
-    data.read(0, {frame + header_size, data.size});
+    fill({frame + header_size, data.size}, data, 0);
     connection_->commit(delivery);
     credit_ -= data.size;
     return true;

@@ -36,7 +36,9 @@ class Pump : Pinned {
 
   /// Copies data into the link's own memory.
   void fill(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
-    connection_->room_is_remote() ? copier_.put(room, data, offset) : data.read(offset, room);
+    room.size() >= SharedCopier::smallest_block && connection_->room_is_remote()
+        ? copier_.put(room, data, offset)
+        : data.read(offset, room);
   }
 
   void commit(link::Delivery delivery) noexcept {
