@@ -7,6 +7,7 @@ target_link_libraries(weft_api PRIVATE weft_exported weft_joining)
 target_link_options(weft_api PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                      LINKER:-z,nodelete)
 if(NOT WEFT_SANITIZE)
+  target_link_libraries(weft_api PRIVATE weft_own_runtime)
   target_link_options(weft_api PRIVATE LINKER:-z,defs)
 endif()
 set_target_properties(weft_api PROPERTIES OUTPUT_NAME weft SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${WEFT_STAGE}/lib

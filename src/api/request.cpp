@@ -1,6 +1,7 @@
 // Operations, and the ways to learn that they are done.
 
 #include "api/endpoint.hpp"
+#include "base/reserve.hpp"
 
 using weft::Errc;
 using weft::api::Task;
@@ -79,6 +80,7 @@ weft_request* weft_start(weft_endpoint* endpoint, const weft_operation* operatio
   const Entry entry = endpoint->engine().enter();
   weft_request* request = nullptr;
   const int code = guarded([&] {
+    weft::reserve::refuse_if_in_use();
     request = endpoint->requests.make();
     request->endpoint = endpoint;
     request->task.post(*endpoint, *operation, Task::Manner::started);

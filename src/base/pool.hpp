@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <new>
-#include <vector>
+#include <utility>
 
 #include "base/pinned.hpp"
 
@@ -14,6 +13,10 @@ namespace weft {
 template <class T>
 class Pool : Pinned {
  public:
+  ~Pool() {
+    while (slabs_ != nullptr) delete std::exchange(slabs_, slabs_->older);
+  }
+
   /// The object is default-initialised: members without an initialiser cost nothing.
   [[nodiscard]] T* make() {
     if (free_ == nullptr) [[unlikely]]
@@ -34,14 +37,20 @@ class Pool : Pinned {
     alignas(T) std::byte storage[sizeof(T)];
   };
   static constexpr std::size_t cells_per_slab = 128;
+  // A list of them never needs a large block: see base/reserve.hpp.
+  struct Slab {
+    Cell cells[cells_per_slab];
+    Slab* older;
+  };
 
   [[gnu::noinline]] void grow() {
-    Cell* slab = slabs_.emplace_back(std::make_unique_for_overwrite<Cell[]>(cells_per_slab)).get();
-    for (std::size_t i = cells_per_slab; i-- > 0;) free_ = new (slab + i) Cell{.next = free_};
+    auto* slab = new Slab;
+    slab->older = std::exchange(slabs_, slab);
+    for (std::size_t i = cells_per_slab; i-- > 0;) free_ = new (slab->cells + i) Cell{.next = free_};
   }
 
   Cell* free_ = nullptr;
-  std::vector<std::unique_ptr<Cell[]>> slabs_;
+  Slab* slabs_ = nullptr;
 };
 
 }  // namespace weft

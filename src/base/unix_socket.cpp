@@ -78,6 +78,7 @@ Result<pid_t> same_user_sender(int socket) {
   msghdr message{.msg_iov = &piece, .msg_iovlen = 1, .msg_control = room, .msg_controllen = sizeof room};
   const ssize_t count = ::recvmsg(socket, &message, MSG_PEEK);
   if (count < 0 && would_block()) return fail(Errc::try_again, "nothing has come yet");
+  if (count < 0 && errno != ECONNRESET) return fail_errno("receiving");
   const cmsghdr* header = count > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
   if (header == nullptr || header->cmsg_type != SCM_CREDENTIALS)
     return fail(Errc::peer_closed, "it has hung up");

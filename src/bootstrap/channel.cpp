@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/unix_socket.hpp"
 
@@ -19,12 +21,22 @@ bool Channel::flush(int passenger) {
   while (sent_ < outgoing_.size()) {
     const ssize_t count = send_with_fd(fd(), Bytes(outgoing_).subspan(sent_), std::exchange(passenger, -1));
     if (count < 0 && would_block()) return false;
-    if (count < 0) break;
+    if (count < 0) {
+      note_failure_of("sending");
+      break;
+    }
     sent_ += count;
   }
   outgoing_ = Blob();
   sent_ = 0;
   return true;
+}
+
+// A frame is lost, so neither end may wait for more.
+void Channel::note_failure_of(std::string_view step) {
+  if (trouble_ || errno == EPIPE || errno == ECONNRESET) return;
+  trouble_ = fail_errno(step).value();
+  ::shutdown(fd(), SHUT_RDWR);
 }
 
 Result<bool> Channel::fill(std::size_t size) {
@@ -34,7 +46,9 @@ Result<bool> Channel::fill(std::size_t size) {
     incoming_.resize(std::min(size, had + (64 * kib)));
     const ssize_t count = receive_with_fd(fd(), MutableBytes(incoming_).subspan(had), passenger_);
     const bool later = count < 0 && would_block();
+    if (count < 0 && !later) note_failure_of("receiving");
     incoming_.resize(had + std::max<ssize_t>(count, 0));
+    if (trouble_) return Failure(*trouble_);
     if (later) return false;
     if (count <= 0) return fail(Errc::peer_closed, "the connection has closed");
   }

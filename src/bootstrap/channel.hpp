@@ -48,13 +48,17 @@ class Channel {
   [[nodiscard]] int fd() const noexcept { return socket_.get(); }
 
   /// Sends what fits, and keeps the rest for flush(). Only a channel's first frame may have a passenger.
-  /// A broken connection shows in receive().
+  /// A broken connection shows in receive(), and at the other end.
   void send(Kind kind, Bytes body = {}, int passenger = -1);
   /// Returns whether nothing is left to send.
   bool flush(int passenger = -1);
 
-  /// The next frame, if all of it is here. Fails with `peer_closed` after the last, or with `bad_frame`.
+  /// The next frame, if all of it is here. Fails with `peer_closed` after the last, with `bad_frame`, or with
+  /// trouble().
   [[nodiscard]] Result<std::optional<Frame>> receive();
+
+  /// What this process lacked, if that is what has broken the connection.
+  [[nodiscard]] const std::optional<Error>& trouble() const noexcept { return trouble_; }
 
   // These sleep for as long as it takes.
   void send_and_wait(Kind kind, Bytes body = {});
@@ -63,6 +67,7 @@ class Channel {
  private:
   /// Reads until `incoming_` holds `size` bytes, and returns whether it does.
   Result<bool> fill(std::size_t size);
+  void note_failure_of(std::string_view step);
   void sleep_until(short events) const noexcept;
 
   Fd socket_;
@@ -70,6 +75,7 @@ class Channel {
   Fd passenger_;
   Blob outgoing_;
   std::size_t sent_ = 0;
+  std::optional<Error> trouble_;
 };
 
 }  // namespace weft::bootstrap

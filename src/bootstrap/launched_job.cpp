@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <mutex>
 
+#include "base/log.hpp"
 #include "base/proxy_call.hpp"
 #include "base/shared_memory.hpp"
 #include "base/unix_socket.hpp"
@@ -92,12 +93,16 @@ class LaunchedJob final : public Job, Watcher {
   [[noreturn]] void end_job(const Abort& cause) noexcept override {
     flush_streams_for_exit();
     send(Kind::abort, encode_abort(cause));
+    if (channel_.trouble()) Log().error(fmt::format("rank {} {}", place_.rank, cause.what));
     ::_exit(exit_status(cause.status));
   }
 
  private:
   void on_ready(int fd) override {
-    const Result<std::optional<Frame>> received = channel_.receive();
+    const Result<std::optional<Frame>> received = [&] {
+      const std::scoped_lock hold(sending_);  // Both directions share the channel's trouble.
+      return channel_.receive();
+    }();
     if (!received) return poller_->forget(fd);  // The launcher's own end ends us by other means.
     const std::optional<Frame>& frame = *received;
     if (Question question;
@@ -110,7 +115,10 @@ class LaunchedJob final : public Job, Watcher {
 
   void send(Kind kind, Bytes body) {
     const std::scoped_lock hold(sending_);
+    const bool was_well = !channel_.trouble();
     channel_.send_and_wait(kind, body);
+    if (const std::optional<Error>& trouble = channel_.trouble(); trouble && was_well)
+      Log{.rank = place_.rank}.warning(about_launcher(*trouble).message);
   }
 
   Channel channel_;

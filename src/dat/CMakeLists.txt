@@ -13,6 +13,7 @@ set_source_files_properties(adapter.cpp PROPERTIES COMPILE_DEFINITIONS
 target_link_options(weft_dat PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                      LINKER:-z,nodelete)
 if(NOT WEFT_SANITIZE)
+  target_link_libraries(weft_dat PRIVATE weft_own_runtime)
   target_link_options(weft_dat PRIVATE LINKER:-z,defs)
 endif()
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/reserve.hpp"
 #include "fabric/progress/helper.hpp"
 #include "link/self/self_link.hpp"
 
@@ -27,12 +28,13 @@ Result<std::unique_ptr<Engine>> Engine::create(const EngineOptions& options) {
 
 Engine::Engine(const EngineOptions& options, link::EngineId id, Poller poller, Bell bell)
     : poller_(std::move(poller)),
-      peers_(exchange_, links_, *options.clock, options.log, id),
+      peers_(exchange_, links_, *options.clock, options.longest_shortage, id),
       progress_(exchange_, peers_, links_, poller_, *options.clock),
       waiter_(progress_, exchange_, std::move(bell), options.crowded, options.home),
       address_(id),
       key_(options.key) {
   exchange_.clock = options.clock;
+  exchange_.log = options.log;
   exchange_.first_route = options.first_route;
   exchange_.is_crowded = options.crowded;
   make_links(options);
@@ -121,6 +123,7 @@ void Engine::post_claimed(Arrival& message, Receive& receive) {
 }
 
 Result<RemoteRegion> Engine::expose(MutableBytes memory, const RegionOptions& options) {
+  reserve::refuse_if_in_use();
   Region* region = exchange_.regions.add(memory, options);
   const bool is_chosen = options.key != RegionKey::none;
   if (region == nullptr && is_chosen) return fail(Errc::invalid, "another region has that key");

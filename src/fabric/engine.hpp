@@ -24,6 +24,8 @@ struct EngineOptions {
   Route first_route = Route::frames;
   /// Where a waiting thread goes back to.
   HomeCpu home;
+  /// If no call could be taken for this long, the peers that are not connected yet are out of reach.
+  Duration longest_shortage = std::chrono::seconds(15);
   Log log;
   const Clock* clock = &real_clock();
   /// Random unless given.

@@ -11,6 +11,8 @@ namespace {
 constexpr Duration first_redial_delay = std::chrono::milliseconds(2);
 constexpr int redial_doublings = 7;
 constexpr int most_refusals = 64;
+// Longer than any caller pauses.
+constexpr Duration end_of_shortage = std::chrono::seconds(2);
 
 }  // namespace
 
@@ -24,6 +26,7 @@ class PeerTable::LinkOwner final : public link::Owner {
   }
   void on_dial_failed(link::EngineId remote, Error cause) override { table_.on_dial_failed(remote, cause); }
   void on_link_lost(const Error& cause) override { table_.on_link_lost(link_, cause); }
+  void on_call_missed(const Error& cause) override { table_.on_call_missed(cause); }
   [[nodiscard]] std::optional<Key> key_of(link::EngineId remote) const override {
     return table_.key_of(remote);
   }
@@ -33,8 +36,8 @@ class PeerTable::LinkOwner final : public link::Owner {
   std::size_t link_;
 };
 
-PeerTable::PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Log log, link::EngineId self)
-    : exchange_(exchange), links_(links), clock_(clock), log_(log), self_(self) {}
+PeerTable::PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Duration longest_shortage, link::EngineId self)
+    : exchange_(exchange), links_(links), clock_(clock), longest_shortage_(longest_shortage), self_(self) {}
 
 PeerTable::~PeerTable() = default;
 
@@ -180,7 +183,9 @@ void PeerTable::note_failure(PeerId id, const Error& cause) {
   const link::Link& link = *links_[dial.link++];
   dial.failures += fmt::format(" ({}: {})", link.name(), cause.message);
   failed_dials_[{id, &link}] = cause.message;
-  log_.info(fmt::format("{} does not reach peer {}: {}", link.name(), index_of(id), cause.message));
+  // The peer may have seen only a hang-up, and be the first to report.
+  exchange_.log.write(cause.code == Errc::no_memory ? LogLevel::warning : LogLevel::info,
+             fmt::format("{} does not reach peer {}: {}", link.name(), index_of(id), cause.message));
   dial.refusals = 0;
 }
 
@@ -195,10 +200,28 @@ void PeerTable::on_dial_failed(link::EngineId remote, const Error& cause) {
 
 // A receive may be waiting for a peer that has not called yet, and now never can.
 void PeerTable::on_link_lost(std::size_t link, const Error& cause) {
-  log_.warning(cause.message);
+  exchange_.log.warning(cause.message);
   for (std::size_t index = 0; index < peers_.size(); ++index) {
     const auto id = PeerId(index);
     if (knows(id) && find(id) == nullptr && likely_link(id) == links_[link].get()) end(id, cause);
+  }
+}
+
+// Who is calling is unknown, and a receive may be waiting for any of them.
+void PeerTable::on_call_missed(const Error& cause) {
+  const Instant now = clock_.now();
+  const std::string explanation = "this process cannot take calls: " + cause.message;
+  if (!shortage_ || now - shortage_->last_miss > end_of_shortage) {
+    exchange_.log.warning(explanation);
+    shortage_ = {.first_miss = now};
+  }
+  shortage_->last_miss = now;
+  if (now - shortage_->first_miss < longest_shortage_) return;
+  shortage_->first_miss = now;
+  for (std::size_t index = 0; index < peers_.size(); ++index) {
+    const auto id = PeerId(index);
+    const bool is_unconnected = knows(id) && (find(id) == nullptr || find(id)->state() == Peer::State::connecting);
+    if (is_unconnected && address_of(id).engine() != self_) end(id, {Errc::unreachable, explanation});
   }
 }
 
@@ -214,13 +237,14 @@ link::Receiver* PeerTable::on_connection(std::size_t link, link::EngineId remote
   if (peer.state() != Peer::State::connecting) return nullptr;
 
   dials_.erase(id);
+  if (shortage_ && !we_dialled) shortage_->first_miss = clock_.now();
   peer.open(connection, links_[link]->name());
-  log_.info(fmt::format("connected to peer {} over {}", index_of(id), peer.link_name()));
+  exchange_.log.info(fmt::format("connected to peer {} over {}", index_of(id), peer.link_name()));
   // The first link leads only to this engine itself, and a dial that failed has been logged.
   for (std::size_t better = 1; better < link; ++better) {
     const link::Link& unused = *links_[better];
     if (!failed_dials_.contains({id, &unused}))
-      log_.info(
+      exchange_.log.info(
           fmt::format("{} is not used for peer {}: {}", unused.name(), index_of(id), why_not(id, unused)));
   }
   return &peer;

@@ -3,7 +3,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "base/log.hpp"
 #include "fabric/address.hpp"
 #include "fabric/links.hpp"
 #include "fabric/protocol/peer.hpp"
@@ -14,7 +13,7 @@ namespace weft::fabric {
 /// Links are tried in order. When two engines dial each other at once, the lower id's call wins.
 class PeerTable final : Pinned {
  public:
-  PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Log log, link::EngineId self);
+  PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Duration longest_shortage, link::EngineId self);
   ~PeerTable();
 
   /// What link number `index` reports to.
@@ -66,6 +65,10 @@ class PeerTable final : Pinned {
     Instant again_at;
     std::string failures;
   };
+  struct Shortage {
+    Instant first_miss;
+    Instant last_miss;
+  };
 
   static std::size_t index_of(PeerId id) noexcept { return static_cast<std::size_t>(id); }
   Peer& materialise(PeerId id);
@@ -79,12 +82,13 @@ class PeerTable final : Pinned {
                                 bool we_dialled);
   void on_dial_failed(link::EngineId remote, const Error& cause);
   void on_link_lost(std::size_t link, const Error& cause);
+  void on_call_missed(const Error& cause);
 
   std::vector<std::unique_ptr<Peer>> peers_;
   Exchange& exchange_;
   const Links& links_;
   const Clock& clock_;
-  Log log_;
+  Duration longest_shortage_;
   link::EngineId self_;
   std::vector<std::unique_ptr<LinkOwner>> owners_;
   std::vector<Address> addresses_;
@@ -94,6 +98,7 @@ class PeerTable final : Pinned {
   std::map<std::pair<PeerId, const link::Link*>, std::string> failed_dials_;
   std::set<PeerId> forgotten_;  // But still connected.
   std::set<PeerId> vacant_;
+  std::optional<Shortage> shortage_;
   bool is_closing_ = false;
 };
 

@@ -11,6 +11,7 @@ fabric::EngineOptions options_for(const bootstrap::Place& place, const Settings&
           .eager_budget = settings.eager_budget,
           .crowded = place.crowded,
           .home = place.crowded ? HomeCpu(place.local_rank, place.local_size) : HomeCpu(),
+          .longest_shortage = settings.host_timeout,
           .log = {settings.log, place.rank}};
 }
 

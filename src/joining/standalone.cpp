@@ -35,6 +35,7 @@ Result<Standalone> make_standalone(const Settings& settings, std::optional<std::
                                 .links = fabric::links_to_strangers(settings),
                                 .expected_peers = expected_strangers,
                                 .eager_budget = settings.eager_budget,
+                                .longest_shortage = settings.host_timeout,
                                 .log = {settings.log}};
   Standalone made{.key = std::move(*key)};
   // The door is opened first, and asks for the address only once the engine turns.

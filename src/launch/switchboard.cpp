@@ -50,7 +50,11 @@ void Switchboard::accept_callers() {
     const int fd = socket.get();
     // Root's proxy may call for a rank that has no network. Who the rank is shows when it speaks.
     const Result<Credentials> peer = credentials_of_peer(fd);
-    if (!peer || (peer->user != ::geteuid() && peer->user != 0) || !poller_.watch(fd, *this)) continue;
+    if (!peer || (peer->user != ::geteuid() && peer->user != 0)) continue;
+    if (const Result<> watched = poller_.watch(fd, *this); !watched) {
+      listener_.on_trouble("cannot accept a rank's connection: " + watched.error().message);
+      continue;
+    }
     callers_.emplace(fd, Caller{bootstrap::Channel(std::move(socket))});
   }
   if (would_block() || errno == ECONNABORTED) return;
@@ -177,6 +181,7 @@ void Switchboard::hang_up(Caller& caller, const Error& cause) {
   const int fd = caller.channel.fd();
   poller_.forget(fd);
   callers_.erase(fd);
+  if (!rank && cause.code == Errc::no_memory) listener_.on_trouble("cannot talk to a rank: " + cause.message);
   if (!rank) return;
 
   lines_.at(*rank).fd = -1;

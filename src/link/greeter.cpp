@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
+
 namespace weft::link {
 namespace {
 
@@ -17,6 +18,7 @@ using Length = std::uint16_t;
 Failure socket_failure() {
   if (errno == ECONNRESET || errno == EPIPE)
     return fail(Errc::try_again, "the peer hung up in the handshake");
+  if (errno == ENOMEM || errno == ENOBUFS) return fail_errno("connecting");
   // Only a refusal says that nobody is there. A way that is down or silent may come back.
   const Errc code = errno == ECONNREFUSED ? Errc::unreachable : Errc::try_again;
   return fail(code, fail_errno("connecting").value().message);
@@ -26,6 +28,14 @@ Failure socket_failure() {
 bool say(int socket, Bytes message) {
   const Blob framed = WireWriter().put(static_cast<Length>(message.size())).put_raw(message).take();
   return ::send(socket, framed.data(), framed.size(), MSG_NOSIGNAL) == std::ssize(framed);
+}
+
+// If it is lost, the dialler must not take what follows for it. The connection notices the broken socket.
+Result<> give_verdict(int socket, Bytes verdict) {
+  if (say(socket, verdict)) return {};
+  const Failure failure = socket_failure();
+  ::shutdown(socket, SHUT_RDWR);
+  return failure;
 }
 
 // Whether `received` now holds a whole message. Never reads past it: what follows is the connection's.
@@ -86,13 +96,14 @@ Result<> Greeter::call(Fd socket, EngineId remote, Bytes errand) {
 
 Receiver* Greeter::introduce(const Greeted& greeted, int socket, Connection& connection) const {
   Receiver* receiver = context_.owner.on_connection(greeted.remote, connection, greeted.we_dialled);
-  // If this is lost the socket is broken, which the connection will notice.
-  if (!greeted.we_dialled) say(socket, Handshake::verdict(receiver != nullptr));
+  if (greeted.we_dialled) return receiver;
+  const Result<> told = give_verdict(socket, Handshake::verdict(receiver != nullptr));
+  if (!told && told.error().code == Errc::no_memory) context_.owner.on_call_missed(told.error());
   return receiver;
 }
 
 void Greeter::welcome(const Greeted& greeted, Bytes card) {
-  if (!greeted.we_dialled) say(greeted.socket.get(), Handshake::verdict(true, card));
+  if (!greeted.we_dialled) std::ignore = give_verdict(greeted.socket.get(), Handshake::verdict(true, card));
 }
 
 void Greeter::turn_down(const Greeted& greeted) { say(greeted.socket.get(), Handshake::verdict(false)); }
@@ -117,18 +128,23 @@ void Greeter::on_ready(int fd) {
     host_.on_turned_down(handshake.remote(), outcome.error());
   } else if (handshake.we_dialled()) {
     host_.on_greeting_failed(handshake.remote(), outcome.error());
+  } else if (outcome.error().code == Errc::no_memory) {
+    context_.owner.on_call_missed(outcome.error());
   }
 }
 
 void Greeter::accept_from(int listener) {
   Fd socket(::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!socket && (errno == EMFILE || errno == ENFILE)) {
+  const bool lacks_descriptor = !socket && (errno == EMFILE || errno == ENFILE);
+  if (!socket && !lacks_descriptor && errno != ENOMEM && errno != ENOBUFS) return;
+  const Result<> taken = socket ? context_.poller.watch(socket.get(), *this) : fail_errno("accept");
+  if (lacks_descriptor) {
     // Left in the queue, the caller would wait for ever while we spin.
     spare_.reset();
     Fd(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)).reset();
     spare_.reset(::fcntl(context_.poller.fd(), F_DUPFD_CLOEXEC, 0));
   }
-  if (!socket || !context_.poller.watch(socket.get(), *this)) return;
+  if (!taken) return context_.owner.on_call_missed(taken.error());
   if (++strangers_ > most_strangers)
     remove(
         std::ranges::find(visits_, false, [](const Visit& visit) { return visit.handshake.we_dialled(); }));

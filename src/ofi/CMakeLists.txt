@@ -15,6 +15,7 @@ target_precompile_headers(weft_ofi PRIVATE ${WEFT_COMMON_HEADERS} <condition_var
 # libfabric unloads its providers at exit, while a helper thread may still run.
 target_link_options(weft_ofi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
 if(NOT WEFT_SANITIZE)
+  target_link_libraries(weft_ofi PRIVATE weft_own_runtime)
   target_link_options(weft_ofi PRIVATE LINKER:-z,defs)
 endif()
 set_target_properties(weft_ofi PROPERTIES OUTPUT_NAME weft-fi LIBRARY_OUTPUT_DIRECTORY ${WEFT_STAGE}/lib/libfabric

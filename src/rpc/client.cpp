@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/reserve.hpp"
 #include "exported/errors.hpp"
 
 namespace weft::rpc {
@@ -113,6 +114,7 @@ std::string_view Client::link_to(std::string_view address) {
 
 Pending& Client::start(const weft_rpc_request& request) {
   const Entry entry = enter();
+  reserve::refuse_if_in_use();
   Pending& call = spares_.take();
   call.client = this;
   call.done.store(false, std::memory_order_relaxed);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/reserve.hpp"
+
 namespace weft::rpc {
 namespace {
 
@@ -199,11 +201,14 @@ void Station::take_in(fabric::Arrival& arrival) {
   if (from != nullptr) from->silent_ticks = 0;
   bool is_wanted = from != nullptr && admits(*from, std::bit_cast<Head>(arrival.envelope.tag), arrival.size);
   try {
+    if (is_wanted && reserve::is_low()) throw std::bad_alloc();
     if (is_wanted && !next_receive_) next_receive_ = std::make_unique<Receiving>();
     if (is_wanted) next_receive_->letter.resize(arrival.size);
   } catch (const std::bad_alloc&) {
     is_wanted = false;
-    engine().declare_dead(arrival.peer, "no memory is left");
+    constexpr const char* cause = "there is no memory left for its messages";
+    Log{options_.settings.log}.warning(fmt::format("giving up a connection: {}", cause));
+    engine().declare_dead(arrival.peer, cause);
   }
   if (!is_wanted) {
     // Even an empty receive has to wait for the last piece of a letter that is pouring in.

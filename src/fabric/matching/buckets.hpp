@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
+#include <new>
 #include <vector>
 
 #include "base/list.hpp"
@@ -44,17 +46,24 @@ class Buckets {
   using Chain = List<T, hook>;
 
   [[nodiscard]] Chain& operator[](std::uint64_t hash) noexcept { return chains_[hash & mask_]; }
-  [[nodiscard]] bool is_too_small_for(std::size_t items) const noexcept { return items > 2 * chains_.size(); }
+  [[nodiscard]] bool is_too_small_for(std::size_t items) const noexcept { return items > most_items_; }
 
-  /// Empties the table.
+  /// Empties the table. Without the memory for more chains, they just get longer.
   void resize_for(std::size_t items) {
-    chains_.assign(std::bit_ceil(items | run_of_tags), Chain{});
+    const std::size_t wanted = std::bit_ceil(items | run_of_tags);
+    try {
+      chains_.assign(wanted, Chain{});
+    } catch (const std::bad_alloc&) {
+      chains_.assign(std::max(chains_.size(), 2 * run_of_tags), Chain{});
+    }
+    most_items_ = 2 * wanted;
     mask_ = chains_.size() - 1;
   }
 
  private:
   std::vector<Chain> chains_;
   std::size_t mask_ = 0;
+  std::size_t most_items_ = 0;
 };
 
 }  // namespace weft::fabric

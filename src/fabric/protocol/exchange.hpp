@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/clock.hpp"
+#include "base/log.hpp"
 #include "base/pinned.hpp"
 #include "base/pool.hpp"
 #include "fabric/counters.hpp"
@@ -55,6 +56,7 @@ struct Exchange : Pinned {
   Route first_route = Route::frames;
   const Clock* clock = nullptr;
   Counters counters;
+  Log log;
 };
 
 }  // namespace weft::fabric

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/reserve.hpp"
+
 namespace weft::fabric {
 namespace {
 
@@ -65,6 +67,7 @@ Errc Inbox::begin_pouring(const EagerHeader& header, Bytes payload, Receive* rec
     pouring_into_ = receive;
   } else {
     if (!fits(bytes_held_, size, connection_->capabilities().eager_credit)) return Errc::bad_frame;
+    if (reserve::is_low()) return Errc::no_memory;
     void* heap = size > Arrival::inline_capacity ? std::malloc(size) : nullptr;
     if (size > Arrival::inline_capacity && heap == nullptr) return Errc::no_memory;
     filling_ = &queue_arrival(header.envelope(), size, Arrival::Kind::filling);

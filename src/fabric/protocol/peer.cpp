@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/reserve.hpp"
+
 namespace weft::fabric {
 namespace {
 
@@ -20,6 +22,11 @@ void Peer::open(link::Connection& connection, std::string_view link_name) {
 }
 
 void Peer::end(Error cause) {
+  // The peer sees only a hang-up, and may end the job before any call here has failed.
+  if (state_ != State::ended && (cause.code == Errc::no_memory || cause.code == Errc::system)) {
+    exchange_.log.warning(
+        fmt::format("giving up the connection to peer {}: {}", static_cast<std::uint32_t>(id_), cause.message));
+  }
   // First, so that the link lets go of the buffers that the operations below give back.
   if (link::Connection* connection = std::exchange(connection_, nullptr)) connection->drop();
   state_ = State::ended;
@@ -104,6 +111,8 @@ void Peer::on_frame(Bytes frame) {
 }
 
 [[gnu::noinline]] Errc Peer::dispatch(FrameKind kind, Bytes frame) {
+  if (reserve::is_low()) [[unlikely]]
+    return Errc::no_memory;
   if (kind == FrameKind::request) return responder_.on_request(frame);
   if (kind == FrameKind::reply) return bad_frame_unless(initiator_.on_reply(frame));
   if (kind == FrameKind::refused)

@@ -23,8 +23,15 @@ Line::Line(Office& office, Greeter::Greeted greeted, const Errand& errand)
 
 void Line::open(Greeter::Greeted greeted) {
   const int socket = greeted.socket.get();
-  auto connection = std::make_unique<TcpConnection>(office_.commons, static_cast<Keeper&>(*this),
-                                                    greeted.agreed, std::move(greeted.socket));
+  std::unique_ptr<TcpConnection> connection;
+  try {
+    connection = std::make_unique<TcpConnection>(office_.commons, static_cast<Keeper&>(*this), greeted.agreed,
+                                                 std::move(greeted.socket));
+  } catch (const std::bad_alloc&) {
+    const Error cause{Errc::no_memory, "there is no memory left for a connection's buffers"};
+    Owner& owner = office_.context.owner;
+    return is_opener_ ? owner.on_dial_failed(remote_, cause) : owner.on_call_missed(cause);
+  }
   if (Receiver* receiver = office_.greeter.introduce(greeted, socket, *connection)) {
     connection_ = std::move(connection);
     office_.on_opened(*connection_);

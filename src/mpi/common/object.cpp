@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "base/reserve.hpp"
+
 namespace weft::mpi {
 namespace {
 
@@ -22,6 +24,7 @@ Handle Object::handle() const {
   if (handle_.load(std::memory_order_acquire) == Handle::none) {
     const std::scoped_lock lock(tables_mutex);
     if (handle_.load(std::memory_order_relaxed) == Handle::none) {
+      reserve::refuse_if_in_use();
       handle_.store(make_handle(kind_, table_of(kind_).add(*this)), std::memory_order_release);
     }
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/reserve.hpp"
 #include "mpi/common/problem.hpp"
 
 namespace weft::mpi {
@@ -28,6 +29,7 @@ void Info::set(std::string_view key, std::string_view value, InfoLimits limits) 
   if (const auto found = std::ranges::find(entries_, key, &Entry::key); found != entries_.end()) {
     found->value = value;
   } else {
+    reserve::refuse_if_in_use();
     entries_.push_back({std::string(key), std::string(value)});
   }
 }

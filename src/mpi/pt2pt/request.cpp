@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/reserve.hpp"
+
 namespace weft::mpi {
 
 namespace {
@@ -84,6 +86,7 @@ bool RequestTable::has_abandoned_on(const Comm& comm) const noexcept {
 
 void RequestTable::grow() {
   if (size_ == handles_per_kind) raise(ErrorClass::no_mem, "too many requests: 33,554,432 are pending");
+  reserve::refuse_if_in_use();
   const std::uint32_t slabs = size_ / slab_size;
   if (slabs == 0 || std::has_single_bit(slabs)) {
     auto** larger = new Request*[std::max(2 * slabs, 1U)];

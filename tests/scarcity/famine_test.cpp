@@ -1,0 +1,138 @@
+// Fails each allocation and each system call of real processes in turn.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <climits>
+
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "api/user.hpp"
+#include "scarcity/famine.hpp"
+#include "support/command.hpp"
+
+namespace weft::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Play {
+  std::string name;
+  std::vector<std::string> words;
+  std::string victim;
+  std::string links;
+};
+
+void PrintTo(const Play& play, std::ostream* out) { *out << play.name; }
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](auto phrase) { return text.find(phrase) != std::string_view::npos; });
+}
+
+/// Empty if the run has either succeeded or said why not.
+std::string_view fault_in(const Outcome& outcome) {
+  if (outcome.timed_out) return "a hang";
+  if (outcome.status > 128 || mentions(outcome.err, {"terminate", "SIG"})) return "a crash";
+  if (mentions(outcome.err, {"wrong data"})) return "wrong data";
+  if (outcome.status == 0) return outcome.out == "done\ndone\n" ? "" : "an unfinished success";
+  const bool names_cause =
+      mentions(outcome.err, {"out of memory", "no memory", "Cannot allocate memory", "No buffer space", "No space left",
+                             "Too many open files", "no descriptor", "Resource temporarily unavailable"});
+  return names_cause ? "" : "an error without its cause";
+}
+
+std::string function_struck_in(const Outcome& outcome) {
+  const std::size_t mark = outcome.err.find(famine_mark);
+  return mark == std::string::npos ? "" : lines_of(outcome.err.substr(mark + famine_mark.size())).front();
+}
+
+class Famine : public testing::TestWithParam<Play> {
+ protected:
+  enum class Length : std::uint8_t { one_failure, for_good };
+
+  /// Starts the famine at each use from `first` on, until a run ends before that use. Returns what has failed.
+  std::multiset<std::string> sweep(std::string_view resource, Length length, long first = 1) {
+    std::atomic<long> next = first;
+    std::atomic<bool> is_over = false;
+    const auto work = [&] {
+      while (!is_over) {
+        const long use = next++;
+        if (!strikes(fmt::format("{} {} {} {}", GetParam().victim, resource, use,
+                                 length == Length::for_good ? LONG_MAX : use)))
+          is_over = true;
+      }
+    };
+    {
+      // Some runs mostly wait for a time-out.
+      std::vector<std::jthread> lanes(4);
+      for (std::jthread& lane : lanes) lane = std::jthread(work);
+    }
+    fmt::print("{} {}: {} runs struck, {} of them ended in an error\n", resource,
+               length == Length::for_good ? "for good" : "once", struck_.size(), std::exchange(errors_, 0));
+    return std::exchange(struck_, {});
+  }
+
+ private:
+  bool strikes(const std::string& plan) {
+    const Outcome outcome = run({.words = GetParam().words,
+                                 .environment = {"LD_PRELOAD=" FAMINE_LIBRARY, "FAMINE=" + plan,
+                                                 "WEFT_LINKS=" + GetParam().links, "WEFT_HOST_TIMEOUT=0.2"},
+                                 .limit = 30s});
+    const std::string function = function_struck_in(outcome);
+    const std::scoped_lock lock(mutex_);
+    EXPECT_EQ(fault_in(outcome), "") << "FAMINE=" << plan << ": " << outcome;
+    if (function.empty()) {
+      EXPECT_EQ(outcome.status, 0) << "FAMINE=" << plan << ": " << outcome;
+      return false;
+    }
+    struck_.insert(function);
+    if (outcome.status != 0) ++errors_;
+    return true;
+  }
+
+  User user_;
+  std::mutex mutex_;
+  std::multiset<std::string> struck_;
+  int errors_ = 0;
+};
+
+TEST_P(Famine, OfMemoryEndsInSuccessOrItsCause) {
+  for (const Length length : {Length::one_failure, Length::for_good})
+    EXPECT_GT(sweep("allocations", length).count("malloc"), 50);
+}
+
+TEST_P(Famine, OfSystemCallsEndsInSuccessOrItsCause) {
+  for (const Length length : {Length::one_failure, Length::for_good}) {
+    EXPECT_THAT(sweep("calls", length),
+                testing::IsSupersetOf({"epoll_create1", "epoll_ctl", "socket", "bind", "pthread_create"}));
+  }
+  // The launcher compares the real limit with its needs beforehand.
+  if (GetParam().victim != "launcher") {
+    EXPECT_GT(sweep("descriptors", Length::for_good, 4).size(), 4);
+  }
+}
+
+std::vector<Play> plays() {
+  const auto job = [](std::vector<std::string> words) {
+    words.insert(words.begin(), {staged("bin/weft"), "run", "-n", "2"});
+    return words;
+  };
+  std::vector<Play> all{{"launcher", job({MPI_SCRIPT, "briefly"}), "launcher", "shm,tcp"}};
+  for (const std::string links : {"shm", "tcp"}) {
+    for (const std::string rank : {"0", "1"}) {
+      all.push_back({fmt::format("mpi_rank_{}_on_{}", rank, links), job({MPI_SCRIPT}), rank, links});
+      all.push_back({fmt::format("api_rank_{}_on_{}", rank, links), job({NATIVE_SCRIPT, "api"}), rank, links});
+    }
+    for (const std::string side : {"client", "server"})
+      all.push_back({fmt::format("rpc_{}_on_{}", side, links), {NATIVE_SCRIPT, "rpc"}, side, links});
+  }
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(, Famine, testing::ValuesIn(plays()), [](const auto& each) { return each.param.name; });
+
+}  // namespace
+}  // namespace weft::test
