@@ -7,11 +7,12 @@ JOBS ?= $(shell nproc)
 SEED ?= 1
 RUNS ?= 1000
 LANES ?= 8
+SOAK_MINUTES ?= 20
 VERBS_SET ?= full
 
 configure = cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test test-verbs chaos conformance install package settings-doc bench bench-peers lint clean help
+.PHONY: all run test test-verbs chaos soak conformance install package settings-doc bench bench-peers lint clean help
 .NOTPARALLEL:
 
 all: ## Install missing packages and build Weft, into BUILD/stage
@@ -43,6 +44,12 @@ chaos: ## Strike RUNS jobs with a fault each, seeded from SEED on, LANES at a ti
 	@$(configure) -DWEFT_TESTS=ON
 	@cmake --build $(BUILD) --parallel $(JOBS) --target chaos
 	$(BUILD)/tests/chaos/chaos $(SEED) $(RUNS) $(LANES)
+
+soak: ## Run mixed traffic for SOAK_MINUTES, and fail if memory, descriptors or mappings grow
+	@scripts/install-packages.sh build test
+	@$(configure) -DWEFT_TESTS=ON
+	@cmake --build $(BUILD) --parallel $(JOBS) --target soak
+	tests/soak/run.sh $(BUILD) $$(($(SOAK_MINUTES) * 60))
 
 conformance: all ## Score Weft on MPICH's test suite (CONFORMANCE_FLAGS=--help lists the filters)
 	@scripts/install-packages.sh conformance

@@ -27,7 +27,8 @@ void* operator new(std::size_t size) {
 void* operator new(std::size_t size, std::align_val_t alignment) {
   const auto bytes = static_cast<std::size_t>(alignment);
   void* block = nullptr;
-  return ::posix_memalign(&block, std::max(bytes, sizeof block), size) == 0 ? block : from_reserve(size, bytes);
+  return ::posix_memalign(&block, std::max(bytes, sizeof block), size) == 0 ? block
+                                                                            : from_reserve(size, bytes);
 }
 
 void operator delete(void* block) noexcept {

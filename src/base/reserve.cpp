@@ -22,13 +22,6 @@ constinit std::bitset<cells> ends_block;
 constinit std::size_t first_free = 0;
 constinit std::size_t cells_taken = 0;
 
-bool heap_has_recovered() noexcept {
-  void* volatile probe = std::malloc(largest_block);  // Or the compiler would leave out both calls.
-  const bool has_room = probe != nullptr;
-  std::free(probe);
-  return has_room;
-}
-
 }  // namespace
 
 constinit std::atomic<bool> detail::is_drawn_on{false};
@@ -66,10 +59,17 @@ void give_back(void* block) noexcept {
   }
 }
 
+bool heap_has_room_for(std::size_t size) noexcept {
+  void* volatile probe = std::malloc(size);  // Or the compiler would leave out both calls.
+  const bool has_room = probe != nullptr;
+  std::free(probe);
+  return has_room;
+}
+
 bool detail::lives_on_more_than(std::size_t bytes) noexcept {
   const std::scoped_lock lock(mutex);
   // A block may stay in the reserve long after the shortage.
-  if (cells_taken == 0 || heap_has_recovered()) is_drawn_on = false;
+  if (cells_taken == 0 || heap_has_room_for(largest_block)) is_drawn_on = false;
   return is_drawn_on && cells_taken * cell_size > bytes;
 }
 

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "base/reserve.hpp"
 #include "cli/commands.hpp"
 #include "launch/hosts/agent.hpp"
 
@@ -46,11 +47,15 @@ int dispatch(std::string_view name, Arguments arguments) {
 int main(int argc, char** argv) {
   using namespace weft;
   if (argc < 1) return 2;
+  // The C++ library may not even have got the memory that it sets aside for exceptions.
+  if (!reserve::heap_has_room_for(kib)) return cli::report({Errc::no_memory, "out of memory"});
   try {
     cli::become_management_command(argc, argv);
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     const int status = cli::dispatch(cli::command_name(argv[0]), arguments);
     return std::fflush(stdout) == 0 ? status : cli::report(fail_errno("cannot write the output").value());
+  } catch (const std::bad_alloc&) {
+    return cli::report({Errc::no_memory, "out of memory"});
   } catch (const std::exception& error) {
     return cli::report({Errc::system, error.what()});
   }

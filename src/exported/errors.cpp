@@ -1,12 +1,29 @@
 #include "exported/errors.hpp"
 
-#include <array>
+#include <pthread.h>
 
 namespace weft::exported {
 namespace {
 
-// It needs no allocation, which may be what has failed, and no destructor.
-thread_local std::array<char, 1024> last_error;
+constexpr std::size_t longest_error = 1023;
+
+// The text lies elsewhere, to keep thread-local storage small: see base/static_tls.cpp.
+constinit thread_local const char* last_error = "";
+
+// The C library ends the process if it has no memory to note a thread_local's destructor, but not a key's.
+char* room_for_error() noexcept {
+  static pthread_key_t key;
+  static const bool has_key = ::pthread_key_create(&key, [](void* room) {
+                                last_error = "";
+                                delete[] static_cast<char*>(room);
+                              }) == 0;
+  if (!has_key) return nullptr;
+  if (void* room = ::pthread_getspecific(key)) return static_cast<char*>(room);
+  char* room = new (std::nothrow) char[longest_error + 1];
+  if (::pthread_setspecific(key, room) == 0) return room;
+  delete[] room;
+  return nullptr;
+}
 
 }  // namespace
 
@@ -40,10 +57,12 @@ weft_error number_of(Errc code) noexcept {
 }
 
 int report(int code, std::string_view message) noexcept {
-  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
+  char* room = room_for_error();
+  if (room != nullptr) room[message.copy(room, longest_error)] = '\0';
+  last_error = room != nullptr ? room : "there is no memory left to say what has failed";
   return code;
 }
 
 }  // namespace weft::exported
 
-const char* weft_last_error() { return weft::exported::last_error.data(); }
+const char* weft_last_error() { return weft::exported::last_error; }

@@ -36,7 +36,8 @@ class PeerTable::LinkOwner final : public link::Owner {
   std::size_t link_;
 };
 
-PeerTable::PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Duration longest_shortage, link::EngineId self)
+PeerTable::PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Duration longest_shortage,
+                     link::EngineId self)
     : exchange_(exchange), links_(links), clock_(clock), longest_shortage_(longest_shortage), self_(self) {}
 
 PeerTable::~PeerTable() = default;
@@ -184,8 +185,9 @@ void PeerTable::note_failure(PeerId id, const Error& cause) {
   dial.failures += fmt::format(" ({}: {})", link.name(), cause.message);
   failed_dials_[{id, &link}] = cause.message;
   // The peer may have seen only a hang-up, and be the first to report.
-  exchange_.log.write(cause.code == Errc::no_memory ? LogLevel::warning : LogLevel::info,
-             fmt::format("{} does not reach peer {}: {}", link.name(), index_of(id), cause.message));
+  exchange_.log.write(
+      cause.code == Errc::no_memory || cause.code == Errc::system ? LogLevel::warning : LogLevel::info,
+      fmt::format("{} does not reach peer {}: {}", link.name(), index_of(id), cause.message));
   dial.refusals = 0;
 }
 
@@ -210,7 +212,7 @@ void PeerTable::on_link_lost(std::size_t link, const Error& cause) {
 // Who is calling is unknown, and a receive may be waiting for any of them.
 void PeerTable::on_call_missed(const Error& cause) {
   const Instant now = clock_.now();
-  const std::string explanation = "this process cannot take calls: " + cause.message;
+  const std::string explanation = "this process cannot make connections: " + cause.message;
   if (!shortage_ || now - shortage_->last_miss > end_of_shortage) {
     exchange_.log.warning(explanation);
     shortage_ = {.first_miss = now};
@@ -220,7 +222,8 @@ void PeerTable::on_call_missed(const Error& cause) {
   shortage_->first_miss = now;
   for (std::size_t index = 0; index < peers_.size(); ++index) {
     const auto id = PeerId(index);
-    const bool is_unconnected = knows(id) && (find(id) == nullptr || find(id)->state() == Peer::State::connecting);
+    const bool is_unconnected =
+        knows(id) && (find(id) == nullptr || find(id)->state() == Peer::State::connecting);
     if (is_unconnected && address_of(id).engine() != self_) end(id, {Errc::unreachable, explanation});
   }
 }

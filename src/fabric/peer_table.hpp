@@ -13,7 +13,8 @@ namespace weft::fabric {
 /// Links are tried in order. When two engines dial each other at once, the lower id's call wins.
 class PeerTable final : Pinned {
  public:
-  PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Duration longest_shortage, link::EngineId self);
+  PeerTable(Exchange& exchange, const Links& links, const Clock& clock, Duration longest_shortage,
+            link::EngineId self);
   ~PeerTable();
 
   /// What link number `index` reports to.

@@ -222,7 +222,10 @@ Result<Blob> swap_over(int socket, Bytes ours, Patience patience) {
   const Blob outgoing = WireWriter().put(Preface{.size = ours.size()}).put_raw(ours).take();
   Bytes unsent = outgoing;
   Blob incoming(sizeof(Preface));
-  for (std::size_t received = 0; !unsent.empty() || received < incoming.size();) {
+  std::size_t expected = sizeof(Preface);
+  for (std::size_t received = 0; !unsent.empty() || received < expected;) {
+    // Memory grows with what has come, not with what the preface promises.
+    if (received == incoming.size()) incoming.resize(std::min(expected, received + 64 * kib));
     const std::size_t missing = incoming.size() - received;
     const Result<std::size_t> sent =
         unsent.empty()
@@ -237,9 +240,12 @@ Result<Blob> swap_over(int socket, Bytes ours, Patience patience) {
 
     if (*read != 0 && received == sizeof(Preface)) {
       const auto preface = load<Preface>(incoming.data());
-      if (preface.magic != Preface::weft_magic || preface.size > Preface::longest)
+      if (preface.magic != Preface::weft_magic)
         return fail(Errc::bad_frame, "the other end does not speak Weft");
-      incoming.resize(received + preface.size);
+      if (preface.size > Preface::longest)
+        return fail(Errc::bad_frame,
+                    fmt::format("the other end announces {} bytes, and the limit is 1 GiB", preface.size));
+      expected += preface.size;
     } else if (*sent == 0 && *read == 0) {
       const auto events = static_cast<short>((unsent.empty() ? 0 : POLLOUT) | (missing == 0 ? 0 : POLLIN));
       if (auto paused = pause(socket, events, patience); !paused) return Failure(paused.error());

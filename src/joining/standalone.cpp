@@ -26,6 +26,16 @@ Result<> check_for_rdma(const Engine& engine, const Url& door) {
                   missing != engine.missing_links().end() ? missing->message : otherwise));
 }
 
+// An engine goes without a link that cannot be made. But the door is the TCP link's, and with no link at all,
+// an engine that lacked a descriptor for a moment would stay useless for good.
+Result<> check_for_shortage(const Engine& engine, bool has_door) {
+  for (const Error& why : engine.missing_links()) {
+    const bool is_needed = engine.links().size() == 1 || (has_door && why.message.starts_with("tcp"));
+    if (is_needed && (why.code == Errc::system || why.code == Errc::no_memory)) return Failure(why);
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Standalone> make_standalone(const Settings& settings, std::optional<std::string_view> door) {
@@ -54,7 +64,9 @@ Result<Standalone> make_standalone(const Settings& settings, std::optional<std::
   return make_engine(options, settings).and_then([&](std::unique_ptr<Engine> engine) {
     made.engine = std::move(engine);
     *behind_door = made.engine.get();
-    return check_for_rdma(*made.engine, made.door).map([&] { return std::move(made); });
+    return check_for_shortage(*made.engine, door.has_value())
+        .and_then([&] { return check_for_rdma(*made.engine, made.door); })
+        .map([&] { return std::move(made); });
   });
 }
 

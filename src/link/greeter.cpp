@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cerrno>
 
-
 namespace weft::link {
 namespace {
 
@@ -36,6 +35,10 @@ Result<> give_verdict(int socket, Bytes verdict) {
   const Failure failure = socket_failure();
   ::shutdown(socket, SHUT_RDWR);
   return failure;
+}
+
+void note_shortage(Owner& owner, const Result<>& outcome) {
+  if (!outcome && outcome.error().code == Errc::no_memory) owner.on_call_missed(outcome.error());
 }
 
 // Whether `received` now holds a whole message. Never reads past it: what follows is the connection's.
@@ -96,9 +99,8 @@ Result<> Greeter::call(Fd socket, EngineId remote, Bytes errand) {
 
 Receiver* Greeter::introduce(const Greeted& greeted, int socket, Connection& connection) const {
   Receiver* receiver = context_.owner.on_connection(greeted.remote, connection, greeted.we_dialled);
-  if (greeted.we_dialled) return receiver;
-  const Result<> told = give_verdict(socket, Handshake::verdict(receiver != nullptr));
-  if (!told && told.error().code == Errc::no_memory) context_.owner.on_call_missed(told.error());
+  if (!greeted.we_dialled)
+    note_shortage(context_.owner, give_verdict(socket, Handshake::verdict(receiver != nullptr)));
   return receiver;
 }
 
@@ -120,7 +122,7 @@ void Greeter::on_ready(int fd) {
   Visit visit = remove(found);
   const Handshake& handshake = visit.handshake;
   if (outcome && handshake.remote() == Handshake::nobody && !handshake.we_dialled()) {
-    say(visit.socket.get(), Handshake::verdict(true, host_.card()));
+    note_shortage(context_.owner, give_verdict(visit.socket.get(), Handshake::verdict(true, host_.card())));
   } else if (outcome) {
     host_.on_greeted({std::move(visit.socket), handshake.remote(), handshake.agreed(), handshake.we_dialled(),
                       handshake.card()});
@@ -128,8 +130,8 @@ void Greeter::on_ready(int fd) {
     host_.on_turned_down(handshake.remote(), outcome.error());
   } else if (handshake.we_dialled()) {
     host_.on_greeting_failed(handshake.remote(), outcome.error());
-  } else if (outcome.error().code == Errc::no_memory) {
-    context_.owner.on_call_missed(outcome.error());
+  } else {
+    note_shortage(context_.owner, outcome);
   }
 }
 

@@ -144,8 +144,8 @@ class Owner {
 
   /// The link will never work again. Its connections and dials have ended already.
   virtual void on_link_lost(const Error& /*cause*/) {}
-  /// This process lacks the descriptors or the memory to take a call. The caller is sent away if that can be done,
-  /// and this is repeated for as long as it keeps trying.
+  /// This process lacks the descriptors or the memory to take a call. The caller is sent away if that can be
+  /// done, and this is repeated for as long as it keeps trying.
   virtual void on_call_missed(const Error& /*cause*/) {}
 
   /// The key of an engine that holds another than ours, as one of another job does. A dialler proves that

@@ -14,8 +14,9 @@ weft_mpi_program(mpi_script SOURCES mpi_script.cpp)
 target_compile_options(mpi_script_standard PRIVATE -O2)
 add_executable(native_script native_script.cpp)
 target_link_libraries(native_script PRIVATE weft_api famine)
+weft_mpi_program(glutton SOURCES glutton.cpp)
 
-weft_test(scarcity TIMEOUT 180 SOURCES famine_test.cpp USES weft_test_command weft_api)
+weft_test(scarcity TIMEOUT 180 SOURCES famine_test.cpp limits_test.cpp USES weft_test_command weft_api)
 target_compile_definitions(scarcity_test PRIVATE FAMINE_LIBRARY="$<TARGET_FILE:famine>"
-  MPI_SCRIPT="$<TARGET_FILE:mpi_script_standard>" NATIVE_SCRIPT="$<TARGET_FILE:native_script>")
-add_dependencies(scarcity_test famine mpi_script native_script)
+  GLUTTON="$<TARGET_FILE:glutton_standard>" MPI_SCRIPT="$<TARGET_FILE:mpi_script_standard>" NATIVE_SCRIPT="$<TARGET_FILE:native_script>")
+add_dependencies(scarcity_test famine glutton mpi_script native_script)

@@ -74,12 +74,15 @@ void famine_cast_as(const char* role) {
   std::array<char, 16> victim{};
   std::array<char, 16> resource{};
   if (plan == nullptr ||
-      std::sscanf(plan, "%15s %15s %ld %ld", victim.data(), resource.data(), &first_to_fail, &last_to_fail) != 4 ||
+      std::sscanf(plan, "%15s %15s %ld %ld", victim.data(), resource.data(), &first_to_fail, &last_to_fail) !=
+          4 ||
       std::strcmp(victim.data(), role) != 0) {
     return;
   }
   const std::string_view name = resource.data();
-  scarce = name == "allocations" ? Resource::allocations : name == "calls" ? Resource::calls : Resource::descriptors;
+  scarce = name == "allocations" ? Resource::allocations
+           : name == "calls"     ? Resource::calls
+                                 : Resource::descriptors;
   const rlimit limit{static_cast<rlim_t>(first_to_fail), static_cast<rlim_t>(first_to_fail)};
   if (scarce == Resource::descriptors) ::setrlimit(RLIMIT_NOFILE, &limit);
 }
@@ -87,26 +90,26 @@ void famine_cast_as(const char* role) {
 bool famine_is_here_to_stay() { return *has_struck && last_to_fail == LONG_MAX; }
 
 // The labels give these the C library's names, without its declarations.
-#define STAND_IN(label, name)                                                                       \
+#define STAND_IN(label, name)                                                                         \
   extern "C" [[gnu::visibility("default")]] long name(long, long, long, long, long, long) asm(label); \
-  long name([[maybe_unused]] long a, [[maybe_unused]] long b, [[maybe_unused]] long c,              \
+  long name([[maybe_unused]] long a, [[maybe_unused]] long b, [[maybe_unused]] long c,                \
             [[maybe_unused]] long d, [[maybe_unused]] long e, [[maybe_unused]] long f)
 
-#define ALLOCATOR(name, real, failure)                                                     \
-  extern "C" long real_##name(long, long, long) asm(real);                                 \
-  STAND_IN(#name, scarce_##name) {                                                         \
+#define ALLOCATOR(name, real, failure)                                                       \
+  extern "C" long real_##name(long, long, long) asm(real);                                   \
+  STAND_IN(#name, scarce_##name) {                                                           \
     return refuses(Resource::allocations, #name, ENOMEM) ? (failure) : real_##name(a, b, c); \
   }
 
-#define CALL_IF(name, takes_resource, error, failure)                                       \
-  STAND_IN(#name, scarce_##name) {                                                          \
-    static const auto real = std::bit_cast<Function>(::dlsym(RTLD_NEXT, #name));            \
-    if ((takes_resource) && refuses(Resource::calls, #name, error)) return (failure);       \
-    const int before = std::exchange(errno, 0);                                             \
-    const long result = real(a, b, c, d, e, f);                                             \
-    note_real_failure(#name, errno == EMFILE);                                              \
-    if (errno == 0) errno = before;                                                         \
-    return result;                                                                          \
+#define CALL_IF(name, takes_resource, error, failure)                                 \
+  STAND_IN(#name, scarce_##name) {                                                    \
+    static const auto real = std::bit_cast<Function>(::dlsym(RTLD_NEXT, #name));      \
+    if ((takes_resource) && refuses(Resource::calls, #name, error)) return (failure); \
+    const int before = std::exchange(errno, 0);                                       \
+    const long result = real(a, b, c, d, e, f);                                       \
+    note_real_failure(#name, errno == EMFILE);                                        \
+    if (errno == 0) errno = before;                                                   \
+    return result;                                                                    \
   }
 #define CALL(name, error) CALL_IF(name, true, error, -1)
 

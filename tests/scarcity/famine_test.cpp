@@ -29,7 +29,8 @@ struct Play {
 void PrintTo(const Play& play, std::ostream* out) { *out << play.name; }
 
 bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases, [&](auto phrase) { return text.find(phrase) != std::string_view::npos; });
+  return std::ranges::any_of(phrases,
+                             [&](auto phrase) { return text.find(phrase) != std::string_view::npos; });
 }
 
 /// Empty if the run has either succeeded or said why not.
@@ -39,7 +40,8 @@ std::string_view fault_in(const Outcome& outcome) {
   if (mentions(outcome.err, {"wrong data"})) return "wrong data";
   if (outcome.status == 0) return outcome.out == "done\ndone\n" ? "" : "an unfinished success";
   const bool names_cause =
-      mentions(outcome.err, {"out of memory", "no memory", "Cannot allocate memory", "No buffer space", "No space left",
+      mentions(outcome.err, {"out of memory", "no memory", "Memory allocation failure",
+                             "Cannot allocate memory", "No buffer space", "No space left",
                              "Too many open files", "no descriptor", "Resource temporarily unavailable"});
   return names_cause ? "" : "an error without its cause";
 }
@@ -53,7 +55,8 @@ class Famine : public testing::TestWithParam<Play> {
  protected:
   enum class Length : std::uint8_t { one_failure, for_good };
 
-  /// Starts the famine at each use from `first` on, until a run ends before that use. Returns what has failed.
+  /// Starts the famine at each use from `first` on, until a run ends before that use. Returns what has
+  /// failed.
   std::multiset<std::string> sweep(std::string_view resource, Length length, long first = 1) {
     std::atomic<long> next = first;
     std::atomic<bool> is_over = false;
@@ -67,7 +70,7 @@ class Famine : public testing::TestWithParam<Play> {
     };
     {
       // Some runs mostly wait for a time-out.
-      std::vector<std::jthread> lanes(4);
+      std::vector<std::jthread> lanes(8);
       for (std::jthread& lane : lanes) lane = std::jthread(work);
     }
     fmt::print("{} {}: {} runs struck, {} of them ended in an error\n", resource,
@@ -79,8 +82,8 @@ class Famine : public testing::TestWithParam<Play> {
   bool strikes(const std::string& plan) {
     const Outcome outcome = run({.words = GetParam().words,
                                  .environment = {"LD_PRELOAD=" FAMINE_LIBRARY, "FAMINE=" + plan,
-                                                 "WEFT_LINKS=" + GetParam().links, "WEFT_HOST_TIMEOUT=0.2"},
-                                 .limit = 30s});
+                                                 "WEFT_LINKS=" + GetParam().links, "WEFT_HOST_TIMEOUT=0.1"},
+                                 .limit = 8s});
     const std::string function = function_struck_in(outcome);
     const std::scoped_lock lock(mutex_);
     EXPECT_EQ(fault_in(outcome), "") << "FAMINE=" << plan << ": " << outcome;
@@ -116,15 +119,17 @@ TEST_P(Famine, OfSystemCallsEndsInSuccessOrItsCause) {
 }
 
 std::vector<Play> plays() {
+  // To bind is to use hwloc, whose own allocations must not fail: see docs/faults.md.
   const auto job = [](std::vector<std::string> words) {
-    words.insert(words.begin(), {staged("bin/weft"), "run", "-n", "2"});
+    words.insert(words.begin(), {staged("bin/weft"), "run", "-n", "2", "--bind-to", "none"});
     return words;
   };
   std::vector<Play> all{{"launcher", job({MPI_SCRIPT, "briefly"}), "launcher", "shm,tcp"}};
   for (const std::string links : {"shm", "tcp"}) {
     for (const std::string rank : {"0", "1"}) {
       all.push_back({fmt::format("mpi_rank_{}_on_{}", rank, links), job({MPI_SCRIPT}), rank, links});
-      all.push_back({fmt::format("api_rank_{}_on_{}", rank, links), job({NATIVE_SCRIPT, "api"}), rank, links});
+      all.push_back(
+          {fmt::format("api_rank_{}_on_{}", rank, links), job({NATIVE_SCRIPT, "api"}), rank, links});
     }
     for (const std::string side : {"client", "server"})
       all.push_back({fmt::format("rpc_{}_on_{}", side, links), {NATIVE_SCRIPT, "rpc"}, side, links});
@@ -132,7 +137,8 @@ std::vector<Play> plays() {
   return all;
 }
 
-INSTANTIATE_TEST_SUITE_P(, Famine, testing::ValuesIn(plays()), [](const auto& each) { return each.param.name; });
+INSTANTIATE_TEST_SUITE_P(, Famine, testing::ValuesIn(plays()),
+                         [](const auto& each) { return each.param.name; });
 
 }  // namespace
 }  // namespace weft::test

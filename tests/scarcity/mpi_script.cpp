@@ -1,5 +1,5 @@
-// Two ranks' way from MPI_Init to MPI_Finalize. Rank 0 dials and keeps the fatal handler; rank 1 answers, and has
-// errors returned. With an argument, they only start and end.
+// Two ranks' way from MPI_Init to MPI_Finalize. Rank 0 dials and keeps the fatal handler; rank 1 answers, and
+// has errors returned. With an argument, they only start and end.
 
 #include <mpi.h>
 
@@ -46,7 +46,8 @@ void send_unexpectedly() {
     check(MPI_Isend(outgoing.data(), size_of(tag), MPI_UINT32_T, other, tag, MPI_COMM_WORLD, &sends[tag]));
   for (int tag = sends.size(); tag-- > 0;) {
     incoming.front() = 0;
-    check(MPI_Recv(incoming.data(), size_of(tag), MPI_UINT32_T, other, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    check(
+        MPI_Recv(incoming.data(), size_of(tag), MPI_UINT32_T, other, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
     require_filled(std::span(incoming).first(size_of(tag)), 2);
   }
   check(MPI_Waitall(sends.size(), sends.data(), MPI_STATUSES_IGNORE));
@@ -80,14 +81,16 @@ void use_windows() {
 
 void reduce() {
   const auto require_sums = [] {
-    for (std::size_t at = 0; at < incoming.size(); ++at) require(std::exchange(incoming[at], 0) == 2 * outgoing[at]);
+    for (std::size_t at = 0; at < incoming.size(); ++at)
+      require(std::exchange(incoming[at], 0) == 2 * outgoing[at]);
   };
   filled(outgoing, 4);
-  check(MPI_Allreduce(outgoing.data(), incoming.data(), outgoing.size(), MPI_UINT32_T, MPI_SUM, MPI_COMM_WORLD));
+  check(MPI_Allreduce(outgoing.data(), incoming.data(), outgoing.size(), MPI_UINT32_T, MPI_SUM,
+                      MPI_COMM_WORLD));
   require_sums();
   MPI_Request request = MPI_REQUEST_NULL;
-  check(MPI_Iallreduce(outgoing.data(), incoming.data(), outgoing.size(), MPI_UINT32_T, MPI_SUM, MPI_COMM_WORLD,
-                       &request));
+  check(MPI_Iallreduce(outgoing.data(), incoming.data(), outgoing.size(), MPI_UINT32_T, MPI_SUM,
+                       MPI_COMM_WORLD, &request));
   check(MPI_Wait(&request, MPI_STATUS_IGNORE));
   require_sums();
 }

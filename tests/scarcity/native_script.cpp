@@ -32,7 +32,9 @@ void swap_messages(const Endpoint& endpoint, Peer other) {
   checked(endpoint.send(other, 9, filled(outgoing, 1).first(1)));
   if (goes_first) checked(endpoint.receive(other, 9, incoming));
 
-  const auto start = [&](Tag tag) { return endpoint.start_send(other, tag, std::span(outgoing).first(size_of(tag))); };
+  const auto start = [&](Tag tag) {
+    return endpoint.start_send(other, tag, std::span(outgoing).first(size_of(tag)));
+  };
   const std::array sends{start(0), start(1), start(2), start(3)};
   for (const Request& send : sends) {
     if (send.is_done()) checked(send.wait());  // The other rank would wait for one that could not start.
@@ -91,8 +93,8 @@ void call(int line_to_server) {
   if (::read(line_to_server, address.data(), address.size()) <= 0) ::_exit(1);
   const rpc::Client client = checked(rpc::Client::open());
   for (;;) {
-    const Result<std::uint32_t> seed =
-        client.call(address.data(), refill, 5, {.timeout = 500ms, .source = filled(outgoing, 5), .sink = incoming});
+    const Result<std::uint32_t> seed = client.call(
+        address.data(), refill, 5, {.timeout = 500ms, .source = filled(outgoing, 5), .sink = incoming});
     if (seed || famine_is_here_to_stay()) return require_filled(incoming, checked(seed));
   }
 }

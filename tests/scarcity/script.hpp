@@ -1,4 +1,5 @@
-// What the programs have in common that play through a famine. Little of it allocates, so the failures meet Weft.
+// What the programs have in common that play through a famine. Little of it allocates, so the failures meet
+// Weft.
 #pragma once
 
 #include <sys/uio.h>
@@ -17,7 +18,8 @@ inline constexpr std::array<std::size_t, 4> message_sizes{1, 500, 20'000, 80'000
 using Words = std::array<std::uint32_t, message_sizes.back()>;
 
 inline void say(int stream, std::string_view text) {
-  const std::array line{iovec{const_cast<char*>(text.data()), text.size()}, iovec{const_cast<char*>("\n"), 1}};
+  const std::array line{iovec{const_cast<char*>(text.data()), text.size()},
+                        iovec{const_cast<char*>("\n"), 1}};
   std::ignore = ::writev(stream, line.data(), line.size());
 }
 

@@ -142,8 +142,10 @@ std::optional<Endpoint> far_end_of(int socket) noexcept {
 Result<Fd> start_connecting(const Endpoint& endpoint) {
   const SocketAddress address(endpoint);
   Fd socket = open_socket(endpoint);
+  if (!socket && errno == EAFNOSUPPORT) return fail(Errc::unreachable, "this host has no IP of that version");
   if (!socket) return fail_errno("opening a socket");
   if (::connect(socket.get(), &address.any, sizeof address) != 0 && errno != EINPROGRESS) {
+    if (errno == ENOMEM || errno == ENOBUFS) return fail_errno("connecting");
     return fail(Errc::try_again, fail_errno("connecting").value().message);
   }
   return socket;

@@ -24,8 +24,8 @@ void Peer::open(link::Connection& connection, std::string_view link_name) {
 void Peer::end(Error cause) {
   // The peer sees only a hang-up, and may end the job before any call here has failed.
   if (state_ != State::ended && (cause.code == Errc::no_memory || cause.code == Errc::system)) {
-    exchange_.log.warning(
-        fmt::format("giving up the connection to peer {}: {}", static_cast<std::uint32_t>(id_), cause.message));
+    exchange_.log.warning(fmt::format("giving up the connection to peer {}: {}",
+                                      static_cast<std::uint32_t>(id_), cause.message));
   }
   // First, so that the link lets go of the buffers that the operations below give back.
   if (link::Connection* connection = std::exchange(connection_, nullptr)) connection->drop();

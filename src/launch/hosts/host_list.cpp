@@ -16,6 +16,7 @@ namespace weft::launch {
 namespace {
 
 constexpr int most_slots = 1'000'000;
+constexpr std::size_t largest_file = std::size_t{16} << 20;
 
 Failure invalid(std::string message) { return fail(Errc::invalid, std::move(message)); }
 
@@ -167,7 +168,13 @@ Result<HostList> read_host_file(const std::string& path) {
   if (!file) return invalid(fail_errno("cannot read it").value().message);
   if (std::error_code unknown; std::filesystem::is_directory(path, unknown))
     return invalid("it is a directory");
-  return parse_host_file(read_all(file.get()));
+  std::string text;
+  std::array<char, 4096> piece;
+  for (ssize_t count = 0; (count = ::read(file.get(), piece.data(), piece.size())) > 0;) {
+    if (text.size() + count > largest_file) return invalid("it has more than 16 MiB");
+    text.append(piece.data(), count);
+  }
+  return parse_host_file(text);
 }
 
 }  // namespace weft::launch

@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/reserve.hpp"
+
 namespace weft::launch {
 namespace {
 
@@ -79,6 +81,9 @@ Processor describe(const hwloc_obj& unit) {
 Result<Topology> discover_topology(const Cpus& usable) {
   // The plug-ins look for GPUs and displays, which can take seconds. The ranks' environment is a copy.
   ::setenv("HWLOC_PLUGINS_PATH", "", 1);
+  // It crashes if an allocation fails.
+  if (!reserve::heap_has_room_for(16 * mib))
+    return fail(Errc::no_memory, "there is no memory left for hwloc");
   const Hwloc hwloc;
   if (!hwloc.is_complete()) return fail(Errc::system, fmt::format("{} cannot be loaded", hwloc_soname));
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/unix_socket.hpp"
 #include "link/greeter.hpp"
@@ -24,9 +25,11 @@ std::string socket_name(EngineId engine) {
 }
 
 // Equal for processes that can probably meet: same kernel, same network namespace. The handshake decides.
-Blob neighbourhood(std::string_view pretend_host) {
+Result<Blob> neighbourhood(std::string_view pretend_host) {
   std::array<char, 36> boot{};
   const Fd file(::open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
+  if (!file && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+    return fail_errno("reading the boot id");
   std::ignore = ::read(file.get(), boot.data(), boot.size());
   struct stat network{};
   ::stat("/proc/thread-self/ns/net", &network);
@@ -135,7 +138,9 @@ class ShmLink final : public Link, Greeter::Host {
 Result<std::unique_ptr<Link>> make_shm_link(const Context& context, std::string_view pretend_host) {
   auto segment = shm::Segment::create();
   if (!segment) return Failure(segment.error());
-  auto link = std::make_unique<shm::ShmLink>(context, std::move(*segment), shm::neighbourhood(pretend_host));
+  auto address = shm::neighbourhood(pretend_host);
+  if (!address) return Failure(address.error());
+  auto link = std::make_unique<shm::ShmLink>(context, std::move(*segment), std::move(*address));
   if (auto listening = link->listen(); !listening) return Failure(listening.error());
   return link;
 }

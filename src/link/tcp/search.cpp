@@ -43,8 +43,11 @@ void Search::call_next() {
 }
 
 void Search::note_failure(Way& way, Error cause) {
-  // A connection that has worked is not given up for want of a descriptor.
-  if (cause.code == Errc::system && plan_.longest_absence) cause.code = Errc::try_again;
+  if (cause.code == Errc::system || cause.code == Errc::no_memory) {
+    context_.owner.on_call_missed(cause);
+    // A connection that has worked is not given up for want of a descriptor.
+    if (plan_.longest_absence) cause.code = Errc::try_again;
+  }
   way.failure = std::move(cause);
   way.call.reset();
   way.next_call = now_ + way.pause;
