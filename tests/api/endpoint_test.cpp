@@ -273,10 +273,12 @@ TEST_P(Connected, ShortOperationsAllocateNothing) {
     for (int round = 0; round < 200; ++round) successes += exercise() ? 1 : 0;
   }
   EXPECT_EQ(successes, 200);
+  EXPECT_EQ(fabric::Scarcity::refusals(), 0);
 }
 
 TEST_P(Connected, AFailedAllocationIsAnErrorLikeAnyOther) {
   std::optional<fabric::Scarcity> scarcity(64);
+  const Result<Region> on_the_reserve = client.expose(word);
   const Result<Region> refused = client.expose(word);
   scarcity.reset();
   EXPECT_TRUE(fails(refused, Errc::no_memory));

@@ -7,6 +7,7 @@
 #include "bootstrap/call_page.hpp"
 #include "bootstrap/channel.hpp"
 #include "bootstrap/messages.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::bootstrap {
 namespace {
@@ -64,8 +65,17 @@ TEST_F(ChannelPair, AnotherVersionIsNamed) {
 }
 
 TEST_F(ChannelPair, AnOversizedFrameIsRefusedByItsHeader) {
+  const test::MemoryCap cap(8);
   write_raw(bytes_of(FrameHeader{protocol_version, Kind::table, largest_frame + 1}));
-  EXPECT_EQ(far.receive().error().code, Errc::bad_frame);
+  const Error refusal = far.receive().error();
+  EXPECT_EQ(refusal.code, Errc::bad_frame);
+  EXPECT_THAT(refusal.message, HasSubstr("a frame of 268435457 bytes"));
+}
+
+TEST_F(ChannelPair, TheLargestFrameTakesNoMemoryUntilItComes) {
+  const test::MemoryCap cap(8);
+  write_raw(bytes_of(FrameHeader{protocol_version, Kind::table, largest_frame}));
+  EXPECT_FALSE(far.receive().value().has_value());
 }
 
 TEST(Messages, APlaceSurvivesFieldsFromALaterVersion) {

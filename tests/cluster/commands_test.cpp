@@ -2,7 +2,9 @@
 
 #include <csignal>
 
+#include "base/net/socket.hpp"
 #include "cluster/daemon.hpp"
+#include "support/memory_cap.hpp"
 #include "support/slowdown.hpp"
 
 namespace weft::test {
@@ -179,12 +181,19 @@ TEST_F(Commands, KeepControlCharactersAsText) {
 }
 
 TEST_F(Commands, RefuseMistakesWithTheCauseAndChangeNothing) {
+  const MemoryCap cap(128);
+  const MemoryCap daemons_cap(32, daemon.pid());
+  Words many_tags{"set-tags", "100"};
+  for (int tag = 0; tag < 33; ++tag) many_tags.push_back("tag" + std::to_string(tag) + "=1");
   daemon.ask({"register-node", "100", "META"});
   write_file(user.home + "/big", std::string(management::largest_config + 1, 'x'));
   for (const auto& [arguments, status, saying] : std::vector<std::tuple<Words, int, std::string>>{
            {{"register-node", "100", "STORAGE"}, 1, "node 100 is registered as META"},
            {{"register-node", "-3", "META"}, 2, "not a node id"},
            {{"register-node", "3", "ME TA"}, 1, "not a node type"},
+           {{"register-node", "3", std::string(33, 'A')}, 1, "1 to 32 letters"},
+           {many_tags, 1, "at most 32 tags"},
+           {{"set-config", "META", "/dev/zero"}, 2, "more than the 524288 bytes"},
            {{"disable-node", "9"}, 1, "node 9 is not registered"},
            {{"disable-node", "1"}, 1, "cannot be disabled"},
            {{"set-tags", "100", "rack"}, 2, "not NAME=VALUE"},
@@ -202,6 +211,18 @@ TEST_F(Commands, RefuseMistakesWithTheCauseAndChangeNothing) {
   EXPECT_TRUE(failed_with(run(weft_command({"agent"})), 2, "--server"));
   EXPECT_THAT(daemon.ask({"list-nodes"}),
               ContainsRegex("\n100 +META +HEARTBEAT_CONNECTING +- +- +- +- +0 +-\n$"));
+}
+
+TEST_F(Commands, MetricsWaitWhileSixtyFourOthersAreConnected) {
+  const MemoryCap cap(32, daemon.pid());
+  const std::string& url = daemon.metrics_url();
+  net::Endpoint port = net::parse_ip("127.0.0.1").value();
+  port.port = std::stoi(url.substr(url.rfind(':') + 1));
+  std::vector<Fd> idlers(64);
+  for (Fd& idler : idlers) idler = net::start_connecting(port).value();
+  EXPECT_EQ(run({.words = {"curl", "--silent", "--noproxy", "*", "--max-time", "0.3", url}}).out, "");
+  idlers.pop_back();
+  EXPECT_EQ(daemon.metric("weft_mgmtd_primary"), 1);
 }
 
 TEST_F(Commands, SayWhyADaemonDoesNotAnswer) {
@@ -248,6 +269,7 @@ TEST_F(Commands, AndMembersSeeEachOtherAndHearOfLostContact) {
 }
 
 TEST(Configuration, ThatIsBadIsNamedByLineBeforeAnythingIsMade) {
+  const MemoryCap cap(128);
   const User user;
   for (const auto& [settings, saying] :
        std::map<std::string, std::string>{{"lease = 5\nlisen = 1", ".toml:2: there is no setting 'lisen'"},
@@ -264,6 +286,8 @@ TEST(Configuration, ThatIsBadIsNamedByLineBeforeAnythingIsMade) {
     EXPECT_TRUE(failed_with(run(Daemon::command(user, settings)), 2, saying));
   }
   EXPECT_TRUE(failed_with(run(weft_command({"mgmtd", "--config", user.home + "/none"})), 2, "No such file"));
+  EXPECT_TRUE(
+      failed_with(run(weft_command({"mgmtd", "--config", "/dev/zero"})), 2, "more than the 1048576 bytes"));
   EXPECT_TRUE(failed_with(run(weft_command({"mgmtd", "--listen", free_port})), 2, "name a store"));
   EXPECT_FALSE(std::filesystem::exists(user.home + "/store.db"));
 }

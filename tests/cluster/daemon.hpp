@@ -44,6 +44,7 @@ class Daemon {
   /// The output of an admin command that must succeed.
   std::string ask(const Words& arguments) const;
 
+  [[nodiscard]] const std::string& metrics_url() const { return metrics_url_; }
   [[nodiscard]] std::string metrics() const;
   /// -1 if there is no such sample.
   [[nodiscard]] long metric(const std::string& sample) const;

@@ -11,6 +11,7 @@
 #include "dat/rig.hpp"
 #include "link/verbs/fake/cards.hpp"
 #include "support/hosts.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::test {
 namespace {
@@ -38,6 +39,7 @@ class Connecting : public testing::Test {
 };
 
 TEST_F(Connecting, CarriesPrivateDataBothWays) {
+  const MemoryCap cap(64);
   call(client.endpoint, server.listen(), pattern(256, 1));
   EXPECT_EQ(state_of(client.endpoint), DAT_EP_STATE_ACTIVE_CONNECTION_PENDING);
   const auto arrival = next_event(server.callers).event_data.cr_arrival_event_data;

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "dat/rig.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::test {
 namespace {
@@ -241,6 +242,7 @@ TEST_P(Refusals, OfAMessageThatHasNoRoomBreakTheConnection) {
 }
 
 TEST_P(Refusals, OfBadSegmentsComeAtOnceAndLeaveTheConnectionWhole) {
+  const MemoryCap cap(64);
   DAT_PZ_HANDLE other_zone = nullptr;
   must(::dat_pz_create(client.adapter, &other_zone));
   const Memory& good = client.enrol("abcd");

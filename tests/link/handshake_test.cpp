@@ -1,6 +1,8 @@
 #include "link/handshake.hpp"
+#include "support/memory_cap.hpp"
 
 #include <fmt/core.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/socket.h>
 
@@ -154,10 +156,12 @@ class Stranger : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Stranger, ThatTalksJunkIsSentAwayAndOthersStillGetIn) {
+  const test::MemoryCap cap(16);
   const std::string_view web = "GET / HTTP/1.1\r\n\r\n";
   const Blob hello = framed(handshake_of(1, 2).opening());
   for (const Blob& junk :
        {WireWriter().put_raw(std::as_bytes(std::span(web))).take(), framed({}), framed(payload(1, 60)),
+        Blob(2, std::byte{0xFF}), framed(payload(1, Handshake::longest_message)),
         WireWriter().put_raw(hello).put_raw(framed(payload(2, sizeof(Proof)))).take()}) {
     const Fd socket = call();
     say(socket, junk);
@@ -168,6 +172,7 @@ TEST_P(Stranger, ThatTalksJunkIsSentAwayAndOthersStillGetIn) {
 }
 
 TEST_P(Stranger, ThatStaysSilentIsPushedOutByLaterOnes) {
+  const test::MemoryCap cap(16);
   std::vector<Fd> silent(260);
   for (Fd& socket : silent) {
     socket = call();
@@ -187,6 +192,7 @@ TEST_P(Stranger, IsRefusedOnceTheLinkHasStoppedListening) {
 }
 
 TEST_P(Stranger, WithTheKeyMayGreetByteByByteButNotBreakTheFraming) {
+  const test::MemoryCap cap(16);
   Station unused;
   Handshake ours({unused, unused.poller, EngineId{1}, {}, 0}, rich, station.id);
   const Fd socket = call();
@@ -200,6 +206,8 @@ TEST_P(Stranger, WithTheKeyMayGreetByteByByteButNotBreakTheFraming) {
   say(socket, Blob(GetParam() == "shm" ? 15 : 16, std::byte{0xFF}));
   rig.until([&] { return station.sides[0].end.has_value(); });
   EXPECT_EQ(station.sides[0].end->code, Errc::bad_frame);
+  EXPECT_THAT(station.sides[0].end->message,
+              testing::HasSubstr(GetParam() == "shm" ? "cut short" : "larger than agreed"));
   EXPECT_TRUE(station.sides[0].heard.empty());
 }
 

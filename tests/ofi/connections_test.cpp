@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "ofi/party.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::test {
 namespace {
@@ -101,6 +102,20 @@ TEST_P(Connections, DeliverWhatWasInjectedBeforeAShutdown) {
   must(fi_shutdown(caller, 0));
   EXPECT_EQ(server.received().err, 0);
   EXPECT_EQ(memory, "ab");
+}
+
+TEST_P(Connections, PrivateDataAndDatagramsBeyondTheirLimitsAreRefused) {
+  const Party datagrams([](fi_info& hints) {
+    hints.caps = FI_MSG;
+    hints.ep_attr->type = FI_EP_DGRAM;
+  });
+  const fi_addr_t itself = datagrams.meet(datagrams.name());
+  const std::string text = text_of(65'537);
+  const MemoryCap cap(64);
+  EXPECT_EQ(fi_send(datagrams.endpoint, text.data(), text.size(), nullptr, itself, nullptr), -FI_EMSGSIZE);
+  EXPECT_EQ(fi_connect(client.endpoint, &name, text.data(), 1025), -FI_EINVAL);
+  must(fi_connect(client.endpoint, &name, text.data(), 1024));
+  EXPECT_EQ(next_event(server).data, text.substr(0, 1024));
 }
 
 TEST_P(Connections, ARejectionCarriesPrivateData) {

@@ -1,7 +1,9 @@
 // `weft proxy` and `weft proxy status`: the socket, whom it admits, and what they say.
 
 #include <grp.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -9,6 +11,7 @@
 
 #include "fabric/proxy/errands.hpp"
 #include "proxy/fixture.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::test {
 namespace {
@@ -130,6 +133,28 @@ TEST_F(ProxyCommand, AnotherUserNeedsBothThePermissionAndTheCredentials) {
     return door ? "opened" : door.error().message;
   };
   EXPECT_THAT(as_stranger({team}, open_low_port), HasSubstr("only for its own user"));
+}
+
+TEST_F(ProxyCommand, DropsAUsersCallsBeyondTheLimitAndSaysSo) {
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  // Each call has a thread.
+  const char* script = R"(ulimit -s 256; exec "$0" proxy --socket "$1" 2>&1)";
+  Process& proxy = start(command({"sh", "-c", script, staged("bin/weft"), socket}));
+  const MemoryCap cap(1536, proxy.pid());
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socket.copy(address.sun_path, sizeof address.sun_path - 1);
+  std::vector<Fd> calls(4097);
+  for (Fd& call : calls) {
+    call = Fd(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+    ASSERT_EQ(::connect(call.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+  }
+  ASSERT_TRUE(proxy.wait_for_output("has too many calls open")) << proxy.output_so_far();
+  char letter = 0;
+  EXPECT_EQ(::recv(calls.back().get(), &letter, 1, 0), 0);
+  EXPECT_FALSE(is_readable(calls[4095].get()));
 }
 
 }  // namespace

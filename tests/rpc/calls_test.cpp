@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "rpc/service.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::test {
 namespace {
@@ -91,6 +92,7 @@ TEST_P(Calls, ThatAreCancelledTakeTheirMemoryBackAndTellTheHandler) {
 }
 
 TEST_P(Calls, ThatAreWrongSayWhyAndLeaveTheConnectionWorking) {
+  const MemoryCap cap(64);
   constexpr rpc::Method<int, std::string> misbehave{"misbehave"};
   const auto handler = [](int how) -> Result<std::string> {
     if (how == 0) return Error{Errc::unreachable, any_peer, "the disk is gone"};
@@ -105,6 +107,10 @@ TEST_P(Calls, ThatAreWrongSayWhyAndLeaveTheConnectionWorking) {
   EXPECT_TRUE(fails(client.call(address, rpc::Method<int, int>{"ecco"}, 0), Errc::unknown_method,
                     "ecco at " + address));
   EXPECT_TRUE(fails(client.call(address, rpc::Method<int, int>{""}, 0), Errc::invalid, "name"));
+  EXPECT_TRUE(fails(client.call(address, rpc::Method<int, int>{std::string(256, 'x')}, 0), Errc::invalid,
+                    "1 to 255 bytes"));
+  EXPECT_TRUE(
+      fails(rpc::Server::listen(free_port, {.largest_message = (1 << 30) + 1}), Errc::invalid, "1 GiB"));
   EXPECT_TRUE(
       fails(client.call(address, rpc::Method<char, int>{"echo"}, 0), Errc::invalid, "not of the type"));
   EXPECT_TRUE(fails(client.call(address, rpc::Method<std::string, char>{"echo"}, ""), Errc::failed,

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "rpc/service.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::test {
 namespace {
@@ -102,6 +103,7 @@ TEST_P(Faults, ProbesAreAnsweredWhileEveryHandlerIsBusy) {
 }
 
 TEST_P(Faults, FullQueuesPushBack) {
+  const MemoryCap cap(256);
   Service service({.queue_limit = 4});
   std::vector<rpc::Client> clients;
   std::vector<rpc::Pending<int>> calls;

@@ -131,8 +131,12 @@ std::vector<Play> plays() {
       all.push_back(
           {fmt::format("api_rank_{}_on_{}", rank, links), job({NATIVE_SCRIPT, "api"}), rank, links});
     }
+    // A call is repeated until it works, so a side that has had to go without shm needs another way.
     for (const std::string side : {"client", "server"})
-      all.push_back({fmt::format("rpc_{}_on_{}", side, links), {NATIVE_SCRIPT, "rpc"}, side, links});
+      all.push_back({fmt::format("rpc_{}_on_{}", side, links),
+                     {NATIVE_SCRIPT, "rpc"},
+                     side,
+                     links == "shm" ? "shm,tcp" : links});
   }
   return all;
 }

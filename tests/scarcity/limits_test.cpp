@@ -23,8 +23,10 @@ TEST(Exhaustion, ByMessagesThatNobodyReceivesEndsTheirSendersConnection) {
   for (const std::string links : {"shm", "tcp"}) {
     const Outcome outcome = run({.words = {staged("bin/weft"), "run", "-n", "2", GLUTTON, "flood"},
                                  .environment = {"WEFT_LINKS=" + links}});
-    EXPECT_EQ(outcome.status, 0) << outcome;
-    EXPECT_THAT(outcome.out, HasSubstr("no memory left for its messages"));
+    EXPECT_THAT(outcome.out,
+                HasSubstr("MPI_Recv: rank 1 has failed: there is no memory left for its messages"))
+        << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr("failed in MPI_Finalize"));
   }
 }
 
@@ -45,6 +47,8 @@ TEST(Limits, OfAJobsSizeAreHeldBeforeAnythingStarts) {
   expect_refusal({"-n", "1000000", "true", ":"}, "1000001 ranks are too many");
   expect_refusal({"--hostfile", hosts}, "line 1: '1000001' is not a number of ranks");
   expect_refusal({"--hostfile", "/dev/zero"}, "more than 16 MiB");
+  expect_refusal({}, "is not a list of hosts",
+                 {"SLURM_JOB_ID=1", "SLURM_JOB_NODELIST=a[1-600000],b[1-600000]"});
 }
 
 TEST(Limits, OneRegionTooManyIsRefusedUntilAnotherGoes) {

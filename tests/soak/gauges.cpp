@@ -32,10 +32,10 @@ long mappings() {
 }  // namespace
 
 Gauges::Gauges()
-    : gauges_{{{"heap (KiB)", heap_kib, 256},
-               {"resident memory (KiB)", resident_kib, 8192},
-               {"descriptors", descriptors, 4},
-               {"mappings", mappings, 8}}} {}
+    : gauges_{{{"heap (KiB)", heap_kib, 192},
+               {"resident memory (KiB)", resident_kib, 2048},
+               {"descriptors", descriptors, 1},
+               {"mappings", mappings, 2}}} {}
 
 void Gauges::read(std::size_t quarter) {
   for (Gauge& gauge : gauges_) gauge.floors[quarter] = std::min(gauge.floors[quarter], gauge.read());

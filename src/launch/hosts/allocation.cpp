@@ -35,7 +35,7 @@ std::optional<Names> expand_names(std::string_view list) {
   Names stems{""};
   for (std::size_t at = 0; at <= list.size(); ++at) {
     if (at == list.size() || list[at] == ',') {
-      if (stems.front().empty()) return std::nullopt;
+      if (stems.front().empty() || all.size() + stems.size() > most_hosts) return std::nullopt;
       all.insert(all.end(), stems.begin(), stems.end());
       stems = {""};
     } else if (list[at] == '[') {
@@ -62,7 +62,7 @@ std::vector<int> expand_counts(std::string_view list) {
         bracket == std::string_view::npos
             ? 1
             : to_number<std::size_t>(item.substr(bracket + 2, item.size() - bracket - 3)).value_or(0);
-    if (count < 1 || times < 1 || times > most_hosts) return {};
+    if (count < 1 || times < 1 || times > most_hosts - counts.size()) return {};
     counts.insert(counts.end(), times, count);
   }
   return counts;

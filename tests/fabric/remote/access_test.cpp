@@ -2,6 +2,7 @@
 
 #include "fabric/remote/arena.hpp"
 #include "fabric/remote/update.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -271,6 +272,7 @@ TEST_P(Accesses, AWatchWaitsForItsValueAndHoldsUpNothing) {
 }
 
 TEST_P(Accesses, AWatchTooManyFailsInsteadOfBlockingTheOthers) {
+  const test::MemoryCap cap(32);
   Exposed& memory = expose(8, {.is_watchable = true});
   const Posted* last = nullptr;
   for (std::size_t count = 0; count < most_watches; ++count) last = &post(1, memory.region, watch(0, 1));

@@ -8,6 +8,7 @@
 #include "base/shared_memory.hpp"
 #include "fabric/remote/arena.hpp"
 #include "fabric/remote/scarcity.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -283,6 +284,7 @@ TEST(MalformedFrames, ARequestEndsOnlyItsConnection) {
 }
 
 TEST(MalformedFrames, AskingForMoreRepliesThanAllowedEndsTheConnection) {
+  const test::MemoryCap cap(32);
   for (const Request request : {Request::flush, Request::update, Request::watch}) {
     BrokenPeer broken;
     RequestHeader header = broken.header(request, asks | RequestHeader::fetches, kib);
@@ -292,6 +294,7 @@ TEST(MalformedFrames, AskingForMoreRepliesThanAllowedEndsTheConnection) {
     for (std::size_t count = 0; count <= most_watches; ++count) broken.say(1, 0, frame);
     broken.idle(0);
     broken.expect_only_its_end();
+    EXPECT_TRUE(broken.cluster[0].failure_of(Cluster::peer(1)).message.starts_with("it broke the protocol"));
   }
 }
 

@@ -11,6 +11,9 @@ class Scarcity {
   ~Scarcity();
   Scarcity(const Scarcity&) = delete;
   Scarcity& operator=(const Scarcity&) = delete;
+
+  /// How many have failed, during this thread's latest one.
+  [[nodiscard]] static std::size_t refusals() noexcept;
 };
 
 }  // namespace weft::fabric

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "launch/hosts/on_hosts.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::test {
 namespace {
@@ -159,6 +160,7 @@ TEST_F(HostFaults, JunkAWrongKeyAReplayAndSilentCallersAreDroppedAtTheLaunchersP
       "add rule inet detour out tcp sport 7101 tcp sport set 7100'");
   Process launcher(with("WEFT_PORTS=7100-7100",
                         with("WEFT_HOST_TIMEOUT=60", across({actor, "join exchange await=10 leave"}))));
+  const MemoryCap cap(128, launcher.pid());
   ASSERT_TRUE(stranger.wait_for_output("all dropped")) << stranger.finish();
   hosts->shell(Hosts::head, "nft delete table inet detour");
   ASSERT_TRUE(launcher.wait_for_output("ready", 2)) << launcher.finish();

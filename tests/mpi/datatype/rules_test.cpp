@@ -7,6 +7,7 @@
 #include "mpi/datatype/packing.hpp"
 #include "mpi/datatype/refusal.hpp"
 #include "mpi/datatype/runs.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -286,6 +287,7 @@ TEST(WrongArguments, ThatOverflowAreRefused) {
 }
 
 TEST(Nesting, WorksUpToItsLimitAndIsRefusedBeyond) {
+  const test::MemoryCap cap(64);
   constexpr Count deepest = 10'000;
   // Each level puts a byte in front of all the others and leaves a gap, so that no two levels merge.
   const auto around = [](const Datatype& inner) { return record({2, 0}, {&inner, &Datatype::byte()}); };

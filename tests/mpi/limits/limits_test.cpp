@@ -10,6 +10,7 @@
 
 #include "mpi/harness/harness.hpp"
 #include "mpi/limits/deny_copying.hpp"
+#include "support/memory_cap.hpp"
 
 namespace weft::test {
 namespace {
@@ -85,6 +86,7 @@ TEST_F(Limits, AMillionUnreceivedSendsGrowTheReceiverByUnder64MiB) {
     for (int n = 0; n < million; ++n) MPI_Send(&numbers[n], ints_per_message, MPI_INT, 1, n, world);
     return;
   }
+  const weft::test::MemoryCap cap(64);
   // It takes in all that it is given, until the sender has been held back for a while.
   for (int arrived = 0, quiet_polls = 0; quiet_polls < 300;) {
     int found = 0;
