@@ -6,6 +6,7 @@
 
 #include "bootstrap/call_page.hpp"
 #include "bootstrap/channel.hpp"
+#include "bootstrap/lines/line.hpp"
 #include "bootstrap/messages.hpp"
 #include "support/memory_cap.hpp"
 
@@ -76,6 +77,25 @@ TEST_F(ChannelPair, TheLargestFrameTakesNoMemoryUntilItComes) {
   const test::MemoryCap cap(8);
   write_raw(bytes_of(FrameHeader{protocol_version, Kind::table, largest_frame}));
   EXPECT_FALSE(far.receive().value().has_value());
+}
+
+TEST(Line, EndsAtTheHeaderOfAnOversizedFrame) {
+  const test::MemoryCap cap(8);
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), 0);
+  const Fd theirs(ends[1]);
+  Poller poller = Poller::open().value();
+  bool has_ended = false;
+  Line line(
+      poller, std::chrono::seconds(15), [](const Message& /*message*/) { ADD_FAILURE(); },
+      [&] { has_ended = true; });
+  line.attach(Fd(ends[0]));
+  const std::array<std::uint64_t, 3> header{1, 0, largest_frame + 1};
+  ASSERT_EQ(::write(theirs.get(), &header, sizeof header), sizeof header);
+  testing::internal::CaptureStderr();
+  poller.dispatch();
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("a frame of 268435457 bytes"));
+  EXPECT_TRUE(has_ended);
 }
 
 TEST(Messages, APlaceSurvivesFieldsFromALaterVersion) {

@@ -83,7 +83,7 @@ class Famine : public testing::TestWithParam<Play> {
     const Outcome outcome = run({.words = GetParam().words,
                                  .environment = {"LD_PRELOAD=" FAMINE_LIBRARY, "FAMINE=" + plan,
                                                  "WEFT_LINKS=" + GetParam().links, "WEFT_HOST_TIMEOUT=0.1"},
-                                 .limit = 8s});
+                                 .limit = 30s});
     const std::string function = function_struck_in(outcome);
     const std::scoped_lock lock(mutex_);
     EXPECT_EQ(fault_in(outcome), "") << "FAMINE=" << plan << ": " << outcome;

@@ -1,12 +1,15 @@
 #include "bootstrap/lines/line.hpp"
 
+#include <fmt/core.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 
+#include "base/log.hpp"
 #include "base/net/keepalive.hpp"
+#include "bootstrap/channel.hpp"
 
 namespace weft::bootstrap {
 
@@ -91,6 +94,12 @@ void Line::take_frames() {
   while (!has_hung_up_ && incoming_.size() - taken >= sizeof(Header)) {
     const auto header = load<Header>(incoming_.data() + taken);
     const Bytes rest = Bytes(incoming_).subspan(taken + sizeof header);
+    if (header.size > largest_frame) {
+      Log().error(
+          fmt::format("another host has announced a frame of {} bytes, and is given up", header.size));
+      hang_up();
+      return on_farewell_();
+    }
     if (rest.size() < header.size) break;
     taken += sizeof header + header.size;
 

@@ -210,7 +210,11 @@ void ShmConnection::alert_peer() noexcept {
 
 void ShmConnection::wake_peer() noexcept {
   // If the socket is full or closed, the peer has reason enough to wake.
-  if (peer_header_->sleep.exchange(Sleep::awake) != Sleep::awake) send_note({Note::Kind::wake, 0});
+  if (peer_header_->sleep.exchange(Sleep::awake) == Sleep::awake || send_note({Note::Kind::wake, 0})) return;
+  if (errno != ENOMEM && errno != ENOBUFS) return;
+  // It would sleep for good. A hang-up needs no memory, and wakes both ends.
+  failed_wake_ = errno;
+  ::shutdown(socket_.get(), SHUT_RDWR);
 }
 
 inline void ShmConnection::deliver_from_shuttle(const Slot& shuttle) {
@@ -342,7 +346,7 @@ void ShmConnection::on_ready(int fd) {
   if (alive || has_ended()) return;
 
   // A peer that closes shuts only its half, and goes on reading.
-  if (!closing_ && is_shut_both_ways(socket_.get())) peer_is_gone_ = true;
+  if (!closing_ && failed_wake_ == 0 && is_shut_both_ways(socket_.get())) peer_is_gone_ = true;
   if (const Slot* slot = next_slot()) deliver(slot, most_waiting());
   end(alive.error());
 }
@@ -354,6 +358,8 @@ Result<> ShmConnection::read_notes() {
     const ssize_t count =
         receive_with_fd(socket_.get(), std::as_writable_bytes(std::span(&note, 1)), passenger);
     if (count < 0 && would_block()) break;
+    if (count < 0 && errno == ENOMEM) return fail_errno("reading the shared-memory link's socket");
+    if (count <= 0 && (errno = failed_wake_) != 0) return fail_errno("waking it");
     if (count <= 0) return fail(Errc::peer_closed, "its end of the shared-memory link has closed");
     if (count != sizeof note) return fail(Errc::bad_frame, "a note on the shared-memory link is cut short");
 

@@ -139,6 +139,7 @@ class ShmConnection final : public Connection, Watcher {
   bool may_write_ = true;
   bool closing_ = false;
   bool peer_is_gone_ = false;
+  int failed_wake_ = 0;  // Its errno.
   ShuttleBlocks shuttle_blocks_{commons_.segment};
 
   static inline const Slot no_slot{};
