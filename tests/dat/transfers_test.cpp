@@ -270,6 +270,14 @@ TEST_P(Refusals, OfBadSegmentsComeAtOnceAndLeaveTheConnectionWhole) {
   EXPECT_TRUE(is_empty(client.receives));
 }
 
+TEST_P(Refusals, OfATransferOfTwoGiBComeAtOnce) {
+  constexpr std::size_t sixteenth = 1 << 27;
+  std::vector segments(16, client.enrol(std::string(sixteenth, 'x')).local(0, sixteenth));
+  const MemoryCap cap(64);
+  EXPECT_THAT(::dat_ep_post_send(client.endpoint, 16, segments.data(), cookie(0), signalled),
+              has_type(DAT_LENGTH_ERROR));
+}
+
 TEST_P(Refusals, OfPostsBeyondAQueuesLengthEndWhenItHasRoom) {
   constexpr int length = 1024;
   const Memory& source = client.enrol(std::string(large, 'x'));

@@ -8,9 +8,9 @@ add_library(famine SHARED famine.cpp)
 target_include_directories(famine PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(famine PRIVATE -fno-exceptions)
 # Loading the shared C++ library would double the time of each of thousands of runs.
-target_link_options(famine PUBLIC -static-libstdc++)
+target_link_options(famine PUBLIC -static-libstdc++ LINKER:--exclude-libs,ALL)
 
-weft_mpi_program(mpi_script SOURCES mpi_script.cpp)
+weft_mpi_program(mpi_script SOURCES mpi_script.cpp USES famine)
 target_compile_options(mpi_script_standard PRIVATE -O2)
 add_executable(native_script native_script.cpp)
 target_link_libraries(native_script PRIVATE weft_api famine)

@@ -60,11 +60,10 @@ void note_real_failure(std::string_view function, bool has_failed) {
   if (has_failed && scarce == Resource::descriptors) announce(function);
 }
 
-[[gnu::constructor]] void cast_by_rank() {
+[[gnu::constructor]] void prepare() {
   has_struck = static_cast<std::atomic<bool>*>(
       ::mmap(nullptr, sizeof *has_struck, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  const char* rank = std::getenv("WEFT_RANK");
-  famine_cast_as(rank != nullptr ? rank : "launcher");
+  if (std::getenv("WEFT_RANK") == nullptr) famine_cast_as("launcher");
 }
 
 }  // namespace

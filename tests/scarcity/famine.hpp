@@ -2,8 +2,8 @@
 //
 //     FAMINE="VICTIM RESOURCE FIRST LAST"
 //
-// The victim is a rank's number, `launcher`, or a name that a program gives to famine_cast_as(). Its uses of
-// the resource count from 1, over all its threads, and those from FIRST to LAST fail. The resource is
+// The victim is `launcher`, or the role that a program gives to famine_cast_as() before it calls Weft. Its
+// uses of the resource count from 1, over all its threads, and those from FIRST to LAST fail. The resource is
 // `allocations` or `calls`; or else `descriptors`, for which FIRST becomes the real limit.
 #pragma once
 

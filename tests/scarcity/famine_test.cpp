@@ -1,4 +1,5 @@
-// Fails each allocation and each system call of real processes in turn.
+// Fails each allocation and each system call of real processes in turn. To save time, each side of a play
+// meets one kind of failure on shm and the other on tcp. With FAMINE_EVERYWHERE set, it meets both on both.
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -6,6 +7,7 @@
 #include <atomic>
 #include <climits>
 
+#include <cstring>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -51,6 +53,14 @@ std::string function_struck_in(const Outcome& outcome) {
   return mark == std::string::npos ? "" : lines_of(outcome.err.substr(mark + famine_mark.size())).front();
 }
 
+// For removing them: each would cost the launcher allocations, and the sweep runs.
+std::vector<std::string> names_of_variables() {
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    names.emplace_back(*entry, std::strcspn(*entry, "="));
+  return names;
+}
+
 class Famine : public testing::TestWithParam<Play> {
  protected:
   enum class Length : std::uint8_t { one_failure, for_good };
@@ -80,10 +90,11 @@ class Famine : public testing::TestWithParam<Play> {
 
  private:
   bool strikes(const std::string& plan) {
-    const Outcome outcome = run({.words = GetParam().words,
-                                 .environment = {"LD_PRELOAD=" FAMINE_LIBRARY, "FAMINE=" + plan,
-                                                 "WEFT_LINKS=" + GetParam().links, "WEFT_HOST_TIMEOUT=0.1"},
-                                 .limit = 30s});
+    std::vector<std::string> environment = names_of_variables();
+    environment.insert(environment.end(),
+                       {"HOME=" + user_.home, "LD_PRELOAD=" FAMINE_LIBRARY, "FAMINE=" + plan,
+                        "WEFT_LINKS=" + GetParam().links, "WEFT_HOST_TIMEOUT=0.1"});
+    const Outcome outcome = run({.words = GetParam().words, .environment = std::move(environment)});
     const std::string function = function_struck_in(outcome);
     const std::scoped_lock lock(mutex_);
     EXPECT_EQ(fault_in(outcome), "") << "FAMINE=" << plan << ": " << outcome;
@@ -102,12 +113,15 @@ class Famine : public testing::TestWithParam<Play> {
   int errors_ = 0;
 };
 
-TEST_P(Famine, OfMemoryEndsInSuccessOrItsCause) {
+class OfMemory : public Famine {};
+class OfSystemCalls : public Famine {};
+
+TEST_P(OfMemory, EndsInSuccessOrItsCause) {
   for (const Length length : {Length::one_failure, Length::for_good})
     EXPECT_GT(sweep("allocations", length).count("malloc"), 50);
 }
 
-TEST_P(Famine, OfSystemCallsEndsInSuccessOrItsCause) {
+TEST_P(OfSystemCalls, EndsInSuccessOrItsCause) {
   for (const Length length : {Length::one_failure, Length::for_good}) {
     EXPECT_THAT(sweep("calls", length),
                 testing::IsSupersetOf({"epoll_create1", "epoll_ctl", "socket", "bind", "pthread_create"}));
@@ -118,31 +132,33 @@ TEST_P(Famine, OfSystemCallsEndsInSuccessOrItsCause) {
   }
 }
 
-std::vector<Play> plays() {
+// The side that dials is on `diallers_link`, and the side that answers is on the other.
+std::vector<Play> plays(std::string_view diallers_link) {
   // To bind is to use hwloc, whose own allocations must not fail: see docs/faults.md.
   const auto job = [](std::vector<std::string> words) {
     words.insert(words.begin(), {staged("bin/weft"), "run", "-n", "2", "--bind-to", "none"});
     return words;
   };
   std::vector<Play> all{{"launcher", job({MPI_SCRIPT, "briefly"}), "launcher", "shm,tcp"}};
-  for (const std::string links : {"shm", "tcp"}) {
-    for (const std::string rank : {"0", "1"}) {
-      all.push_back({fmt::format("mpi_rank_{}_on_{}", rank, links), job({MPI_SCRIPT}), rank, links});
-      all.push_back(
-          {fmt::format("api_rank_{}_on_{}", rank, links), job({NATIVE_SCRIPT, "api"}), rank, links});
-    }
-    // A call is repeated until it works, so a side that has had to go without shm needs another way.
-    for (const std::string side : {"client", "server"})
-      all.push_back({fmt::format("rpc_{}_on_{}", side, links),
+  for (const std::string link : {"shm", "tcp"}) {
+    for (const bool dials : {true, false}) {
+      if (dials != (link == diallers_link) && std::getenv("FAMINE_EVERYWHERE") == nullptr) continue;
+      const std::string rank = dials ? "0" : "1";
+      all.push_back({fmt::format("mpi_rank_{}_on_{}", rank, link), job({MPI_SCRIPT}), rank, link});
+      all.push_back({fmt::format("api_rank_{}_on_{}", rank, link), job({NATIVE_SCRIPT, "api"}), rank, link});
+      // A call is repeated until it works, so a side that has had to go without shm needs another way.
+      const std::string side = dials ? "client" : "server";
+      all.push_back({fmt::format("rpc_{}_on_{}", side, link),
                      {NATIVE_SCRIPT, "rpc"},
                      side,
-                     links == "shm" ? "shm,tcp" : links});
+                     link == "shm" ? "shm,tcp" : link});
+    }
   }
   return all;
 }
 
-INSTANTIATE_TEST_SUITE_P(, Famine, testing::ValuesIn(plays()),
-                         [](const auto& each) { return each.param.name; });
+INSTANTIATE_TEST_SUITE_P(, OfMemory, testing::ValuesIn(plays("shm")), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, OfSystemCalls, testing::ValuesIn(plays("tcp")), testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace weft::test

@@ -3,8 +3,10 @@
 
 #include <mpi.h>
 
+#include <cstdlib>
 #include <utility>
 
+#include "scarcity/famine.hpp"
 #include "scarcity/script.hpp"
 
 namespace weft::test {
@@ -100,6 +102,7 @@ void reduce() {
 
 int main(int argc, char** argv) {
   using namespace weft::test;
+  famine_cast_as(std::getenv("WEFT_RANK"));
   check(MPI_Init(&argc, &argv));
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   other = 1 - rank;

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <weft/rpc.hpp>
 #include <weft/weft.hpp>
@@ -130,5 +131,6 @@ int play_both_sides() {
 
 int main(int argc, char** argv) {
   if (argc == 2 && std::strcmp(argv[1], "rpc") == 0) return weft::test::play_both_sides();
+  famine_cast_as(std::getenv("WEFT_RANK"));
   weft::test::play(weft::test::play_rank);
 }
