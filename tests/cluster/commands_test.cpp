@@ -1,8 +1,8 @@
 // `weft mgmtd`, `weft agent` and `weft admin`, as an administrator uses them.
 
+#include <netinet/in.h>
 #include <csignal>
 
-#include "base/net/socket.hpp"
 #include "cluster/daemon.hpp"
 #include "support/memory_cap.hpp"
 #include "support/slowdown.hpp"
@@ -216,10 +216,12 @@ TEST_F(Commands, RefuseMistakesWithTheCauseAndChangeNothing) {
 TEST_F(Commands, MetricsWaitWhileSixtyFourOthersAreConnected) {
   const MemoryCap cap(32, daemon.pid());
   const std::string& url = daemon.metrics_url();
-  net::Endpoint port = net::parse_ip("127.0.0.1").value();
-  port.port = std::stoi(url.substr(url.rfind(':') + 1));
+  const sockaddr_in port{AF_INET, htons(std::stoi(url.substr(url.rfind(':') + 1))), {htonl(INADDR_LOOPBACK)}};
   std::vector<Fd> idlers(64);
-  for (Fd& idler : idlers) idler = net::start_connecting(port).value();
+  for (Fd& idler : idlers) {
+    idler = Fd(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    ASSERT_EQ(::connect(idler.get(), reinterpret_cast<const sockaddr*>(&port), sizeof port), 0);
+  }
   EXPECT_EQ(run({.words = {"curl", "--silent", "--noproxy", "*", "--max-time", "0.3", url}}).out, "");
   idlers.pop_back();
   EXPECT_EQ(daemon.metric("weft_mgmtd_primary"), 1);

@@ -17,7 +17,7 @@ struct Event {
 };
 
 Event next_event(const Party& party) {
-  alignas(fi_eq_cm_entry) std::array<char, 128> buffer{};
+  alignas(fi_eq_cm_entry) std::array<char, 2048> buffer{};
   Event event;
   const ssize_t size = fi_eq_sread(party.events, &event.type, buffer.data(), buffer.size(), patience, 0);
   if (size == -FI_EAVAIL) {
