@@ -7,6 +7,9 @@ target_compile_definitions(weft_base PUBLIC WEFT_VERSION="${PROJECT_VERSION}")
 
 # Loading the shared C++ library and fmt adds much to the start of a small program. What links to
 # this carries the parts of them that it needs, and so can have an operator new of its own.
-add_library(weft_own_runtime OBJECT fmt_definitions.cpp own_allocation.cpp static_tls.cpp)
+add_library(weft_own_runtime OBJECT fmt_definitions.cpp)
+if(NOT WEFT_SANITIZE)
+  target_sources(weft_own_runtime PRIVATE own_allocation.cpp static_tls.cpp)
+endif()
 target_link_libraries(weft_own_runtime PRIVATE weft_base)
 target_link_options(weft_own_runtime INTERFACE -static-libstdc++)
