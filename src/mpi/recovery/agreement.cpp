@@ -191,6 +191,8 @@ void on_agreement_notice(fabric::PeerId from, WireReader text) {
   if (text.ok()) all_series()[context].on_message(from, std::move(message));
 }
 
+void forget_agreements() noexcept { all_series().clear(); }
+
 void review_agreements() {
   for (auto& [context, series] : all_series()) series.review();
 }

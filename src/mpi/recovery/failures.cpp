@@ -117,7 +117,11 @@ bool is_acknowledged(const Comm& comm, PeerId member) {
 
 using recovery::Losses;
 
-void start_recovery() { engine().appoint(*(recovery::referee = new recovery::Referee)); }
+void start_recovery() {
+  recovery::forget_revocations();
+  recovery::forget_agreements();
+  engine().appoint(*(recovery::referee = new recovery::Referee));
+}
 
 fabric::PeerId find_obstacle_to(const Comm& comm) noexcept {
   return engine().is_revoked(comm.context_of(Channel::messages)) ? fabric::revoker : Losses::of(comm).first;

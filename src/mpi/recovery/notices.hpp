@@ -28,6 +28,10 @@ void on_name_notice(fabric::PeerId from, WireReader text);
 void reroute_revocations();
 void review_agreements();
 
+/// For a new engine, to which those of an earlier one mean nothing.
+void forget_revocations() noexcept;
+void forget_agreements() noexcept;
+
 /// Whether the program has acknowledged that failure.
 [[nodiscard]] bool is_acknowledged(const Comm& comm, fabric::PeerId member);
 

@@ -75,6 +75,8 @@ void on_revocation_notice(fabric::PeerId from, WireReader text) {
   }
 }
 
+void forget_revocations() noexcept { revocations().clear(); }
+
 void reroute_revocations() {
   for (auto& [context, revocation] : revocations()) revocation.spread(context);
 }
