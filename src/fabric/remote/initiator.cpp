@@ -38,7 +38,8 @@ Span next_piece(const Access& access, std::size_t room) noexcept {
   const std::uint64_t block = access.sent / whole.length;
   const std::uint64_t within = access.sent % whole.length;
   const std::uint64_t offset = whole.offset + block * whole.stride + within;
-  const std::uint64_t blocks = std::min(whole.count - block, (room - sizeof(RequestShape)) / whole.length);
+  const std::size_t behind_shape = room - std::min(room, sizeof(RequestShape));
+  const std::uint64_t blocks = std::min(whole.count - block, behind_shape / whole.length);
   if (within == 0 && blocks > 1) return {offset, whole.length, whole.stride, blocks};
   const std::size_t unit = access.kind == Kind::put ? 1 : size_of(access.element);
   return {offset, std::min(whole.length - within, room / unit * unit)};
@@ -145,7 +146,13 @@ bool Initiator::begin(Access& access) {
         asks | RequestHeader::has_shape | (access.uses_bodies ? RequestHeader::wants_bodies : 0);
     return put_frame(access, header_of(access, Request::get, flags), access.target, 0);
   }
-  if (next_piece(access, piece_size(access.target.size())).size() != access.target.size()) {
+  if (const std::uint64_t first = next_piece(access, piece_size(access.target.size())).size();
+      first != access.target.size()) {
+    if (first == 0) {  // The peer's frames cannot hold one element's operands. It counts as its refusal.
+      access.verdict = Errc::invalid;
+      access.wants_reply = true;
+      return true;
+    }
     RequestHeader check =
         header_of(access, Request::check,
                   RequestHeader::has_shape | (access.returns_data() ? RequestHeader::fetches : 0));

@@ -171,6 +171,7 @@ class ProxyLink final : public Link, Watcher {
     if (found == connections_.end()) return false;
     Receiver* receiver = found->second.receiver;
     if (record.kind == Kind::frame) {
+      if (content.size() > found->second.capabilities().max_frame) return false;
       if (receiver != nullptr) receiver->on_frame(content);
     } else if (record.kind == Kind::body) {
       return hear_body(found->second, record, content);
@@ -191,6 +192,8 @@ class ProxyLink final : public Link, Watcher {
     const Bytes body = is_attached ? content.last(record.amount) : tube_.segment_of(record);
     if (body.empty()) return false;
     const Bytes frame = is_attached ? content.first(content.size() - body.size()) : content;
+    const Capabilities& agreed = connection.capabilities();
+    if (frame.size() > agreed.max_frame || body.size() > agreed.max_body) return false;
     std::byte* place =
         connection.receiver != nullptr ? connection.receiver->on_body(frame, body.size()) : nullptr;
     if (connection.receiver != nullptr) {

@@ -75,7 +75,8 @@ class SelfLink final : public Link {
     return WireReader(address).get<EngineId>() == context_.self;
   }
 
-  Result<> dial(EngineId /*remote*/, Bytes /*address*/) override {
+  Result<> dial(EngineId remote, Bytes /*address*/) override {
+    if (remote != context_.self) return fail(Errc::unreachable, "another engine has the peer's address");
     dialled_ = true;
     set_unused(false);
     return {};

@@ -32,8 +32,9 @@ class ShuttleBlocks : Pinned {
   [[nodiscard]] bool keep(BlockPlace block, std::size_t size_class) noexcept {
     SizeClass& blocks = classes_[size_class];
     if (blocks.held_count == blocks.held.size()) return false;
+    // Only a block that is said to be ours has been checked against our own segment.
     blocks.held[blocks.held_count++] = {block.offset,
-                                        block.lender == Lender::writer ? Lender::reader : Lender::writer};
+                                        block.lender == Lender::reader ? Lender::writer : Lender::reader};
     return true;
   }
 

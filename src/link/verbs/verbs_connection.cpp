@@ -220,7 +220,8 @@ bool VerbsConnection::take_frames(Bytes frames) {
 }
 
 bool VerbsConnection::take_body(Bytes content) {
-  if (content.size() <= sizeof(BodyNotice)) return false;
+  if (content.size() <= sizeof(BodyNotice) || content.size() - sizeof(BodyNotice) > capabilities().max_frame)
+    return false;
   const auto notice = load<BodyNotice>(content.data());
   if (notice.size == 0 || notice.size > capabilities().max_body ||
       (notice.address != 0 && limits_.read_depth == 0))
