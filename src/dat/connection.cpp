@@ -202,7 +202,7 @@ void Connection::on_accepted(WireReader& in) {
   far_ = in.get<Terminal>();
   private_data = in.get_blob();
   if (is_ending()) return wind_down();
-  if (!in.ok() || far_.number <= 0 || far_.number > INT32_MAX) {
+  if (!in.ok() || far_.number <= 0 || far_.number > INT32_MAX || private_data.size() > most_private_data) {
     far_ = {};
     return end(DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
   }
@@ -223,6 +223,7 @@ void Connection::on_last_word(Signal signal, WireReader& in) {
   has_heard_last_word_ = true;
   if (stage_ == Stage::calling) {
     private_data = in.get_blob();
+    if (private_data.size() > most_private_data) private_data.clear();
     end(signal == Signal::reject ? DAT_CONNECTION_EVENT_PEER_REJECTED
                                  : DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
   } else if (stage_ == Stage::accepted) {

@@ -96,7 +96,9 @@ void Switchboard::put_through(WireReader in) {
   const Result<fabric::Address> caller = fabric::Address::parse(in.get_sized());
   const auto host = in.get<net::Endpoint>();
   Blob private_data = in.get_blob();
-  if (!in.ok() || version < wire_version || !caller || far.number <= 0 || far.number > INT32_MAX) return;
+  if (!in.ok() || version < wire_version || !caller || far.number <= 0 || far.number > INT32_MAX ||
+      private_data.size() > most_private_data)
+    return;
 
   auto connection = std::make_shared<Connection>(station_);
   connection->far_host = HostAddress(host);

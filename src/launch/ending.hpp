@@ -12,6 +12,7 @@ struct Ending {
   [[nodiscard]] static Ending from_wait_status(int status) noexcept;
 
   [[nodiscard]] bool is_success() const noexcept { return how == How::exited && number == 0; }
+  [[nodiscard]] bool is_sound() const noexcept { return how <= How::unknown && number >= 0 && number <= 255; }
   /// As a shell would give it, and 1 if unknown.
   [[nodiscard]] int status() const noexcept;
   /// Such as "exited with status 3".

@@ -32,6 +32,15 @@ Result<> settle_directory(Program& program) {
 
 }  // namespace
 
+bool Assignment::is_sound() const noexcept {
+  int size = 0;
+  for (const Program& program : request.programs) {
+    if (program.command.empty() || program.ranks < 0 || __builtin_add_overflow(size, program.ranks, &size))
+      return false;
+  }
+  return std::ranges::all_of(ranks, [&](int rank) { return rank >= 0 && rank < size; });
+}
+
 Site::Site(Assignment assignment, std::string prefix, Poller& poller, Mailbox& launcher)
     : request_(std::move(assignment.request)),
       ranks_(std::move(assignment.ranks)),

@@ -14,6 +14,8 @@ struct Assignment {
   std::vector<int> ranks;  ///< Ascending.
   bool spans_hosts = false;
 
+  /// Each rank has a program.
+  [[nodiscard]] bool is_sound() const noexcept;
   static auto fields(auto& self) { return std::tie(self.request, self.ranks, self.spans_hosts); }
 };
 

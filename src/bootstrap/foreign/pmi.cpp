@@ -110,6 +110,7 @@ Result<Blob> Pmi::get(int rank) const {
     digits.pop_back();
     digits += field_of(*line, "value");
   }
+  if (digits == ".") return Blob();
   Blob part(digits.size() / 2);
   if (digits.ends_with('.') &&
       ::sodium_hex2bin(reinterpret_cast<unsigned char*>(part.data()), part.size(), digits.data(),

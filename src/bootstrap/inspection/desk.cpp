@@ -22,12 +22,13 @@ constexpr std::size_t most_visits = 8;
 
 std::string name_prefix() { return fmt::format("weft-desk-{}-", ::geteuid()); }
 
-Result<Picture> read_picture(const Frame& frame) {
+Result<Picture> read_picture(const Frame& frame, bool wants_ranks) {
   std::string version;
   Picture picture;
   if (unpack(frame.body, version) && version != WEFT_VERSION)
     return fail(Errc::bad_frame, fmt::format("it runs Weft {}, and this is {}", version, WEFT_VERSION));
-  if (!unpack(frame.body, version, picture)) return fail(Errc::bad_frame, "its answer is malformed");
+  if (!unpack(frame.body, version, picture) || (wants_ranks && picture.ranks.empty()))
+    return fail(Errc::bad_frame, "its answer is malformed");
   return picture;
 }
 
@@ -116,7 +117,7 @@ Result<Picture> ask_at(const DeskName& desk, bool wants_ranks, Duration patience
     if (!received && received.error().code == Errc::peer_closed)
       return fail(Errc::unreachable, "it has ended");
     if (!received) return Failure(received.error());
-    if (const std::optional<Frame>& frame = *received) return read_picture(*frame);
+    if (const std::optional<Frame>& frame = *received) return read_picture(*frame, wants_ranks);
 
     const Duration left = deadline - real_clock().now();
     if (left <= Duration::zero())

@@ -71,6 +71,7 @@ struct Need {
   [[nodiscard]] bool is_lock() const noexcept {
     return kind == Kind::shared_lock || kind == Kind::exclusive_lock;
   }
+  [[nodiscard]] bool is_sound() const noexcept { return kind <= Kind::other; }
   static auto fields(auto& self) {
     return std::tie(self.kind, self.scope, self.peer, self.peer_in_scope, self.tag, self.size, self.number,
                     self.involves_outsiders);
@@ -167,6 +168,7 @@ struct Portrait {
   std::vector<LinkUse> links;
 
   [[nodiscard]] bool is_gone() const noexcept { return state == State::finished || state == State::dead; }
+  [[nodiscard]] bool is_sound() const noexcept { return rank >= 0 && state <= State::dead; }
   static auto fields(auto& self) {
     return std::tie(self.rank, self.state, self.process, self.host, self.call, self.waits, self.other_threads,
                     self.has_traffic_under_way, self.mark, self.receives, self.unmatched, self.more_unmatched,
@@ -186,6 +188,15 @@ struct Picture {
   Deadlock deadlock = Deadlock::none;
   Portraits ranks;  ///< By rank, or empty if just the above was asked for.
 
+  [[nodiscard]] bool is_sound() const noexcept {
+    for (int rank = 0; const Portrait& portrait : ranks) {
+      if (portrait.rank != rank++) return false;
+      for (const LinkUse& use : portrait.links) {
+        if (!use.peers.are_below(size)) return false;
+      }
+    }
+    return deadlock <= Deadlock::certain && (ranks.empty() || std::ssize(ranks) == size);
+  }
   static auto fields(auto& self) {
     return std::tie(self.job, self.command, self.size, self.age, self.deadlock, self.ranks);
   }

@@ -21,6 +21,15 @@ bool Ranks::contains(int rank) const noexcept {
   return run != runs_.end() && run->first <= rank;
 }
 
+bool Ranks::are_below(int size) const noexcept {
+  int highest = -1;
+  for (const auto [first, last] : runs_) {
+    if (first <= highest || last < first) return false;
+    highest = last;
+  }
+  return highest < size;
+}
+
 std::vector<int> Ranks::list() const {
   std::vector<int> ranks;
   for (const auto [first, last] : runs_) {

@@ -22,6 +22,8 @@ class Ranks {
     return runs_.size() == 1 && runs_[0].first == runs_[0].last;
   }
   [[nodiscard]] bool contains(int rank) const noexcept;
+  /// Also that none is negative, and that the runs are in order, which only a faulty peer's are not.
+  [[nodiscard]] bool are_below(int size) const noexcept;
   [[nodiscard]] int front() const noexcept { return runs_.front().first; }
   [[nodiscard]] std::vector<int> list() const;
 

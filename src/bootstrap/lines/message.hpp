@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <tuple>
 
 #include "base/wire.hpp"
@@ -47,14 +48,23 @@ enum class Topic : std::uint16_t {
   credit,  ///< Stream and how many bytes have been passed on, or zero if the reader has gone.
 };
 
-/// What travels as its bytes. Any other structure travels as the tuple that its static `fields(self)` ties.
 template <class T>
-concept Flat = Plain<T> && !requires(T& value) { T::fields(value); };
+concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+
+/// What travels as its bytes, so any bytes must make one: it holds no bool and no optional. Any other
+/// structure travels as the tuple that its static `fields(self)` ties. With an `is_sound()`, it is refused
+/// unless that holds.
+template <class T>
+concept Flat =
+    Plain<T> && !std::same_as<T, bool> && !Optional<T> && !requires(T& value) { T::fields(value); };
 
 template <class T>
 void put_field(WireWriter& out, const T& value) {
-  if constexpr (Flat<T>) {
+  if constexpr (Flat<T> || std::same_as<T, bool>) {
     out.put(value);
+  } else if constexpr (Optional<T>) {
+    out.put(value.has_value());
+    if (value) put_field(out, *value);
   } else if constexpr (requires { T::fields(value); }) {
     std::apply([&](const auto&... parts) { (put_field(out, parts), ...); }, T::fields(value));
   } else if constexpr (Flat<typename T::value_type>) {
@@ -69,6 +79,11 @@ template <class T>
 void get_field(WireReader& in, T& value) {
   if constexpr (Flat<T>) {
     value = in.get<T>();
+  } else if constexpr (std::same_as<T, bool>) {
+    value = in.get<std::uint8_t>() != 0;
+  } else if constexpr (Optional<T>) {
+    value.reset();
+    if (in.get<std::uint8_t>() != 0) get_field(in, value.emplace());
   } else if constexpr (requires { T::fields(value); }) {
     std::apply([&](auto&... parts) { (get_field(in, parts), ...); }, T::fields(value));
   } else if constexpr (Flat<typename T::value_type>) {
@@ -81,6 +96,9 @@ void get_field(WireReader& in, T& value) {
     for (auto count = in.get<std::uint32_t>(); count != 0 && in.ok(); --count)
       get_field(in, value.emplace_back());
   }
+  if constexpr (requires { value.is_sound(); }) {
+    if (!value.is_sound()) std::ignore = in.get_raw(SIZE_MAX);  // Which fails the reader.
+  }
 }
 
 template <class... Fields>
@@ -90,7 +108,7 @@ template <class... Fields>
   return out.take();
 }
 
-/// Returns whether they were all there.
+/// Returns whether they were all there, and sound.
 template <class... Fields>
 [[nodiscard]] bool unpack(Bytes bytes, Fields&... fields) {
   WireReader in(bytes);

@@ -27,7 +27,7 @@ Result<Invitation> Invitation::parse(std::string_view line) {
   }
   Blob bytes(words.back().size() / 2);
   Invitation invitation;
-  if (words.size() == 3 &&
+  if (words.size() == 3 && !bytes.empty() &&
       ::sodium_hex2bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), words[2].data(),
                        words[2].size(), nullptr, nullptr, nullptr) == 0 &&
       unpack(bytes, invitation)) {

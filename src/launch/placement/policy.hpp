@@ -21,6 +21,10 @@ struct Policy {
   std::optional<int> cores_per_rank;
   Cpus only;  ///< Empty for all that the launcher may use.
 
+  [[nodiscard]] bool is_sound() const noexcept {
+    return bind_to <= Level::machine && map_by <= Level::machine && ranks_per_part > 0 &&
+           cores_per_rank.value_or(1) > 0;
+  }
   static auto fields(auto& self) {
     return std::tie(self.bind_to, self.map_by, self.ranks_per_part, self.cores_per_rank, self.only);
   }

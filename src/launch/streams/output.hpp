@@ -29,6 +29,10 @@ class Output : Pinned {
     bool tags_lines = false;
     bool is_one_file = false;
     std::array<std::optional<winsize>, 2> terminals;
+
+    static auto fields(auto& self) {
+      return std::tie(self.tags_lines, self.is_one_file, self.terminals[0], self.terminals[1]);
+    }
   };
 
   explicit Output(const Style& style);
