@@ -31,3 +31,28 @@ weft_fuzzer(tcp USES weft_link_tcp)
 weft_fuzzer(shm USES weft_link_shm)
 weft_fuzzer(proxy USES weft_link_proxy)
 weft_fuzzer(verbs USES weft_fake_cards)
+weft_fuzzer(files USES weft_launch)
+weft_fuzzer(datatype USES weft_mpi)
+weft_fuzzer(mpi USES weft_mpi)
+
+# These take single files from libraries whose other files would only lengthen the build.
+set(src ${PROJECT_SOURCE_DIR}/src)
+weft_fuzzer(launcher SOURCES ${src}/cli/inspect/dot.cpp ${src}/cli/inspect/json.cpp
+            USES weft_launch nlohmann_json::nlohmann_json)
+weft_fuzzer(management SOURCES ${src}/cluster/daemon/registry.cpp USES weft_cluster_protocol)
+
+add_library(weft_fuzz_stage OBJECT EXCLUDE_FROM_ALL harness/stage.cpp)
+target_link_libraries(weft_fuzz_stage PUBLIC weft_fuzz_harness weft_fabric)
+weft_compile_as_source(weft_fuzz_stage)
+weft_fuzzer(rpc USES weft_fuzz_stage weft_rpc)
+weft_fuzzer(libfabric SOURCES $<TARGET_OBJECTS:weft_ofi> USES weft_fuzz_stage)
+weft_fuzzer(udapl SOURCES $<TARGET_OBJECTS:weft_dat> USES weft_fuzz_stage ${DAT_LIBRARY})
+
+# Other sanitized builds leave the upper layers unoptimised. So does this one with the bulk of MPI.
+if(WEFT_SANITIZE MATCHES fuzzer)
+  foreach(library bootstrap launch cluster_protocol rpc ofi dat)
+    target_compile_options(weft_${library} PRIVATE -O1)
+  endforeach()
+  file(GLOB datatype_sources ${src}/mpi/datatype/*.cpp)
+  set_property(SOURCE ${datatype_sources} TARGET_DIRECTORY weft_mpi APPEND PROPERTY COMPILE_OPTIONS -O1)
+endif()

@@ -1,6 +1,7 @@
 #!/bin/bash
 # run.sh BUILD NAME [FLAG...]: runs one fuzzer, with libFuzzer's flags. It goes on from its corpus in
-# BUILD/corpus, unless the flags have a seed. An input that fails is kept in BUILD/findings.
+# BUILD/corpus, unless the flags have a seed. An input that fails is kept in BUILD/findings. Once its fault is
+# mended it belongs in the findings beside this script, which every run starts with.
 set -euo pipefail
 build=$1 name=$2
 shift 2
@@ -11,6 +12,7 @@ if [[ " $*" == *" -seed="* ]]; then
   trap 'rm -r "$corpus"' EXIT
 fi
 mkdir -p "$corpus" "$build/findings"
+find "$(dirname "$0")/findings" -name "$name-*" -exec cp {} "$corpus" \;
 log=$build/findings/$name.log
 
 # The sanitizers' fixed memory layout cannot take the address randomisation of newer kernels.

@@ -65,6 +65,12 @@ void plant_extreme(Blob& bytes, sim::Dice& dice) {
   std::memcpy(&bytes[dice.percent(70) ? offset / width * width : offset], &value, width);
 }
 
+// Nor do they often turn a message into one of another kind, which is a small number near its start.
+void plant_kind(Blob& bytes, sim::Dice& dice) {
+  const std::size_t reach = std::min<std::size_t>(bytes.size(), dice.one_of({1, 4, 32}));
+  bytes[dice.below(reach)] = static_cast<std::byte>(dice.below(dice.one_of({4, 10, 32})));
+}
+
 void mutate_bytes(Blob& bytes, sim::Dice& dice) {
   const std::size_t size = bytes.size();
   bytes.resize(std::min<std::size_t>(size + (size == 0 || dice.percent(50) ? 64 : 0), UINT16_MAX));
@@ -76,8 +82,10 @@ void mutate(Input& input, sim::Dice& dice) {
   const auto any = [&] { return input.begin() + static_cast<std::ptrdiff_t>(dice.below(input.size())); };
   const auto record = any();
   const std::uint64_t choice = dice.below(20);
-  if (choice < 11) {
+  if (choice < 9 || (choice < 12 && record->bytes.empty())) {
     mutate_bytes(record->bytes, dice);
+  } else if (choice < 12) {
+    plant_kind(record->bytes, dice);
   } else if (choice < 15) {
     plant_extreme(record->bytes, dice);
   } else if (choice < 16) {

@@ -51,7 +51,7 @@ class PuppetConnection final : public link::Connection {
 };
 
 /// A link that reaches nobody but the fuzzer.
-class PuppetLink final : public link::Link {
+class PuppetLink : public link::Link {
  public:
   PuppetLink(const link::Context& context, const link::Capabilities& can) : owner(context.owner), can_(can) {}
 
