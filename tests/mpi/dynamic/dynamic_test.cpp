@@ -110,12 +110,16 @@ TEST(Spawn, IntroducesJobsThatHaveNeverMet) {
 }
 
 TEST(Spawn, FiveHundredRoundsLeaveMemoryAndDescriptorsFlat) {
-  const Words samples = lines_from(job(1, {"spawn_in_rounds", "500"}));
+  Command rounds = job(1, {"spawn_in_rounds", "500"});
+  // Freed blocks in a thread's cache count as used, and the helper thread's cache fills over hundreds of
+  // rounds.
+  rounds.environment.emplace_back("GLIBC_TUNABLES=glibc.malloc.tcache_count=0");
+  const Words samples = lines_from(rounds);
   ASSERT_THAT(samples, SizeIs(20));
   std::vector<std::istringstream> lines(samples.begin(), samples.end());
   // Bytes on the heap, descriptors and mappings. A leak grows from each sample to the next, unlike a pool
   // that fills once or a child that is slow to end. The slack is under one allocation or descriptor a round.
-  // Over all the rounds, the heap has been seen to grow by a few KiB on a busy machine.
+  // On a busy machine, a sample may include two children that have not ended, at 2.6 KB each.
   for (const auto& [slack, overall] : {std::pair{400L, 8192L}, {6, 6}, {6, 6}}) {
     int rises = 0;
     std::vector<long> series;
