@@ -176,6 +176,13 @@ struct Preface {
   std::uint64_t size = 0;
 };
 
+Result<std::size_t> size_after(const Preface& preface) {
+  if (preface.magic != Preface::weft_magic) return fail(Errc::bad_frame, "the other end does not speak Weft");
+  if (preface.size <= Preface::longest) return preface.size;
+  return fail(Errc::bad_frame,
+              fmt::format("the other end announces {} bytes, and the limit is 1 GiB", preface.size));
+}
+
 Result<std::size_t> bytes_moved(ssize_t count) {
   if (count > 0) return count;
   if (count < 0 && would_block()) return 0;
@@ -239,13 +246,9 @@ Result<Blob> swap_over(int socket, Bytes ours, Patience patience) {
     received += *read;
 
     if (*read != 0 && received == sizeof(Preface)) {
-      const auto preface = load<Preface>(incoming.data());
-      if (preface.magic != Preface::weft_magic)
-        return fail(Errc::bad_frame, "the other end does not speak Weft");
-      if (preface.size > Preface::longest)
-        return fail(Errc::bad_frame,
-                    fmt::format("the other end announces {} bytes, and the limit is 1 GiB", preface.size));
-      expected += preface.size;
+      const Result<std::size_t> size = size_after(load<Preface>(incoming.data()));
+      if (!size) return Failure(size.error());
+      expected += *size;
     } else if (*sent == 0 && *read == 0) {
       const auto events = static_cast<short>((unsent.empty() ? 0 : POLLOUT) | (missing == 0 ? 0 : POLLIN));
       if (auto paused = pause(socket, events, patience); !paused) return Failure(paused.error());
