@@ -92,7 +92,7 @@ class Famine : public testing::TestWithParam<Play> {
   bool strikes(const std::string& plan) {
     std::vector<std::string> environment = names_of_variables();
     environment.insert(environment.end(),
-                       {"HOME=" + user_.home, "LD_PRELOAD=" FAMINE_LIBRARY, "FAMINE=" + plan,
+                       {"HOME=" + user_.home, std::string("LD_PRELOAD=") + FAMINE_LIBRARY, "FAMINE=" + plan,
                         "WEFT_LINKS=" + GetParam().links, "WEFT_HOST_TIMEOUT=0.1"});
     const Outcome outcome = run({.words = GetParam().words, .environment = std::move(environment)});
     const std::string function = function_struck_in(outcome);
