@@ -1,9 +1,8 @@
 // Completions behind a descriptor, for programs with an event loop.
 
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-
 #include "api/endpoint.hpp"
+
+#include "base/beacon.hpp"
 
 using weft::Errc;
 using weft::exported::report;
@@ -15,18 +14,8 @@ using weft::fabric::Entry;
 struct weft_queue {  // NOLINT(readability-identifier-naming): the ABI names it.
   using Requests = weft::List<weft_request, &weft_request::hook>;
 
-  void ring() noexcept {
-    if (!std::exchange(is_ringing, true)) ::eventfd_write(bell.get(), 1);
-  }
-  void hush() noexcept {
-    eventfd_t rings = 0;
-    if (std::exchange(is_ringing, false)) ::eventfd_read(bell.get(), &rings);
-  }
-
   weft_endpoint& endpoint;
-  weft::Fd bell{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-  weft::Fd descriptor{::epoll_create1(EPOLL_CLOEXEC)};
-  bool is_ringing = false;
+  weft::Beacon beacon;
   bool watches_engine = true;
   Requests pending;
   Requests done;
@@ -34,16 +23,11 @@ struct weft_queue {  // NOLINT(readability-identifier-naming): the ABI names it.
 
 namespace {
 
-bool watch(const weft_queue& queue, int fd) noexcept {
-  epoll_event event{.events = EPOLLIN};
-  return ::epoll_ctl(queue.descriptor.get(), EPOLL_CTL_ADD, fd, &event) == 0;
-}
-
 void finish(weft_request& request) noexcept {
   weft_queue& queue = *request.queue;
   queue.pending.erase(request);
   queue.done.push_back(request);
-  queue.ring();
+  queue.beacon.raise();
   queue.endpoint.engine().announce();
 }
 
@@ -60,24 +44,24 @@ void look_for_more(weft_queue& queue, Entry& entry) {
     if (!queue.done.empty()) return;
     engine.arm();
     if (engine.progress_fully(entry)) {
-      queue.ring();  // There may be more to do, which no traffic would announce.
+      queue.beacon.raise();  // There may be more to do, which no traffic would announce.
       return;
     }
   } else if (std::exchange(queue.watches_engine, false)) {
-    ::epoll_ctl(queue.descriptor.get(), EPOLL_CTL_DEL, engine.descriptor(), nullptr);
+    queue.beacon.stop_following(engine.descriptor());
   }
-  if (queue.done.empty()) queue.hush();
+  if (queue.done.empty()) queue.beacon.lower();
 }
 
 }  // namespace
 
 int weft_queue_open(weft_endpoint* endpoint, weft_queue** queue) {
   return weft::exported::guarded([&] {
-    std::unique_ptr<weft_queue> made(new weft_queue{*endpoint});
-    if (!made->bell || !made->descriptor || !watch(*made, made->bell.get()) ||
-        !watch(*made, endpoint->engine().descriptor())) {
+    weft::Result<weft::Beacon> beacon = weft::Beacon::open();
+    if (!beacon) return report(beacon.error());
+    if (!beacon->follow(endpoint->engine().descriptor()))
       return report(weft::fail_errno("making a queue").value());
-    }
+    std::unique_ptr<weft_queue> made(new weft_queue{*endpoint, std::move(*beacon)});
     const Entry entry = endpoint->engine().enter();
     ++endpoint->users;
     *queue = made.release();
@@ -97,7 +81,7 @@ void weft_queue_close(weft_queue* queue) {
   });
 }
 
-int weft_queue_descriptor(const weft_queue* queue) { return queue->descriptor.get(); }
+int weft_queue_descriptor(const weft_queue* queue) { return queue->beacon.fd(); }
 
 int weft_queue_add(weft_queue* queue, weft_request* request, uint64_t token) {
   if (request == nullptr) return weft_wait(request, nullptr);

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/pinned.hpp"
-#include "base/poller.hpp"
+#include "base/timer.hpp"
 
 namespace weft {
 
@@ -14,20 +14,19 @@ class Alarm final : Watcher, Pinned {
   Alarm(Poller& poller, std::function<void()> on_time) : poller_(poller), on_time_(std::move(on_time)) {}
   ~Alarm() override;
 
-  [[nodiscard]] Result<> open();
+  [[nodiscard]] Result<> open() { return timer_.open(poller_, *this); }
   /// It rings once, at the earliest time that it has been given since it last rang.
   void ring_by(Instant time) noexcept {
     if (time < time_) [[unlikely]]
-      set(time);
+      timer_.ring_at(time_ = time);
   }
 
  private:
   void on_ready(int fd) override;
-  void set(Instant time) noexcept;
 
   Poller& poller_;
   std::function<void()> on_time_;
-  Fd timer_;
+  Timer timer_;
   Instant time_ = Instant::max();
 };
 

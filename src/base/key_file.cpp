@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sodium/utils.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,13 +9,12 @@
 #include <cstdlib>
 
 #include "base/fd.hpp"
+#include "base/hex.hpp"
 
 namespace weft {
 namespace {
 
 constexpr std::size_t digits = 2 * sizeof(Key);
-
-unsigned char* raw(Key& key) noexcept { return reinterpret_cast<unsigned char*>(key.data()); }
 
 Result<std::string> expand(std::string_view path) {
   if (!path.starts_with("~/")) return std::string(path);
@@ -31,10 +29,7 @@ Result<> make(const std::string& path) {
   for (std::size_t slash = path.find('/', 1); slash != std::string::npos; slash = path.find('/', slash + 1))
     ::mkdir(path.substr(0, slash).c_str(), S_IRWXU);
 
-  auto key = make_random<Key>();
-  std::array<char, digits + 1> text{};
-  ::sodium_bin2hex(text.data(), text.size(), raw(key), key.size());
-  text.back() = '\n';
+  const std::string text = to_hex(make_random<Key>()) + '\n';
   const std::string attempt = fmt::format("making the key file {} (see WEFT_KEY_FILE)", path);
   std::string draft = path + ".XXXXXX";
   const Fd file(::mkostemp(draft.data(), O_CLOEXEC));
@@ -58,16 +53,14 @@ Result<UserKey> read(const std::string& path) {
   if ((status.st_mode & (S_IRWXG | S_IRWXO)) != 0)
     return fail(Errc::denied, fmt::format("other users can reach the key file. Run: chmod 600 {}", path));
 
-  UserKey user{.path = path};
-  std::size_t length = 0;
-  if (::sodium_hex2bin(raw(user.key), user.key.size(), text.data(), size, " \r\n", &length, nullptr) != 0 ||
-      length != user.key.size()) {
+  const std::optional<Blob> key = from_hex({text.data(), static_cast<std::size_t>(size)});
+  if (!key || key->size() != sizeof(Key)) {
     return fail(Errc::invalid,
                 fmt::format("the key file {} does not hold {} hexadecimal digits. Copy it again, "
                             "or remove it to have a new key made",
                             path, digits));
   }
-  return user;
+  return UserKey{.key = load<Key>(key->data()), .path = path};
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +10,7 @@
 
 #include "base/fd.hpp"
 #include "base/futex.hpp"
+#include "base/process.hpp"
 
 namespace weft {
 namespace {
@@ -31,8 +31,7 @@ std::uint64_t look_up_own_name() noexcept {
 bool has_died(std::uint64_t holder, std::uint64_t own_name) noexcept {
   if (holder >> 32 != own_name >> 32 || own_name >> 32 == 0) return false;
   const auto pid = static_cast<pid_t>(holder);
-  // Only a pidfd shows the death of a process that has not been reaped.
-  const Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  const Fd process = watch_process(pid);
   return process ? is_readable(process.get()) : ::kill(pid, 0) != 0 && errno == ESRCH;
 }
 

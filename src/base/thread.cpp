@@ -23,7 +23,7 @@ int create_thread(pthread_t& thread, void* (*body)(void*), void* argument) noexc
 
 }  // namespace
 
-Result<pthread_t> start_quiet_thread(void* (*body)(void*), void* argument) {
+Result<pthread_t> start_quiet_thread(const char* name, void* (*body)(void*), void* argument) {
   // Signals are the application's, and the thread must not be open to one even for an instant.
   sigset_t all;
   sigset_t before;
@@ -32,9 +32,10 @@ Result<pthread_t> start_quiet_thread(void* (*body)(void*), void* argument) {
   pthread_t thread{};
   const int problem = create_thread(thread, body, argument);
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (problem == 0) return thread;
   errno = problem;
-  return fail_errno("starting a thread");
+  if (problem != 0) return fail_errno("starting a thread");
+  ::pthread_setname_np(thread, name);
+  return thread;
 }
 
 void mark_as_library_thread() noexcept { is_marked = true; }

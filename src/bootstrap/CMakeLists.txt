@@ -4,7 +4,7 @@ weft_library(bootstrap
           inspection/deadlock_watch.cpp inspection/desk.cpp inspection/findings.cpp inspection/inspector.cpp
           inspection/own_process.cpp inspection/ranks.cpp inspection/report.cpp inspection/wait_graph.cpp
           inspection/wording.cpp
-          lines/gate.cpp lines/line.cpp lines/ticker.cpp
+          lines/gate.cpp lines/line.cpp
   USES weft_base ${CMAKE_DL_LIBS})
 # Only its headers: the library is loaded when a PMIx launcher has started the job.
 list(TRANSFORM pmix_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pmix_flags)

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 #include <grp.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "fabric/proxy/daemon.hpp"
@@ -35,16 +35,6 @@ void warn_of_clients_settings(const Log& log) {
                            "WEFT_HOST_TIMEOUT"}) {
     if (!look_up(environ, name).empty())
       log.warning(fmt::format("{} has no effect on a proxy, since each client brings its own", name));
-  }
-}
-
-// All clients' sockets and queues count against our limits.
-void take_all_that_is_allowed() noexcept {
-  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK}) {
-    if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) {
-      limit.rlim_cur = limit.rlim_max;
-      ::setrlimit(resource, &limit);
-    }
   }
 }
 
@@ -126,7 +116,7 @@ int proxy(const std::string& socket, const std::string& group) {
   for (const std::string& warning : settings->warnings) log.warning(warning);
   warn_of_clients_settings(log);
 
-  take_all_that_is_allowed();
+  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK}) raise_to_hard_limit(resource);
   const sigset_t endings = block_ending_signals();
   const auto daemon = fabric::proxy::Daemon::start({*path, *admitted, *settings});
   if (!daemon) return report(daemon.error());

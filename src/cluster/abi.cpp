@@ -21,11 +21,11 @@ int weft_member_join(const void* options, size_t length, unsigned events,
     auto made = std::make_unique<weft_member>();
     made->membership = std::move(*joined);
     const auto body = [](void* membership) -> void* {
-      ::pthread_setname_np(::pthread_self(), "weft-member");
       static_cast<Membership*>(membership)->run();
       return nullptr;
     };
-    const weft::Result<pthread_t> thread = weft::start_quiet_thread(body, made->membership.get());
+    const weft::Result<pthread_t> thread =
+        weft::start_quiet_thread("weft-member", body, made->membership.get());
     if (!thread) return report(thread.error());
     made->thread = *thread;
     *member = made.release();

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <bit>
-#include <climits>
 
 #include "base/key.hpp"
+#include "base/process.hpp"
 
 namespace weft::management {
 namespace {
@@ -42,9 +42,7 @@ bool is_control(char32_t code) noexcept {
 std::uint64_t random_token() { return make_random<std::uint64_t>() | 1; }
 
 Incarnation incarnate() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return {random_token(), name.data(), static_cast<std::uint32_t>(::getpid()), WEFT_VERSION};
+  return {random_token(), own_host_name(), static_cast<std::uint32_t>(::getpid()), WEFT_VERSION};
 }
 
 std::string_view name_of(Status status) noexcept {

@@ -4,9 +4,8 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include <climits>
-
 #include "base/net/lookup.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "link/tcp/inquiry.hpp"
 #include "link/tcp/tcp_link.hpp"
@@ -18,12 +17,6 @@ using net::Endpoint;
 
 // An entry in an address, which says that the door that gave it out carries no traffic.
 constexpr std::string_view side_door_mark = "aside";
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 void serve(link::TcpDoor door, Duration host_timeout, std::vector<LinkMaker>& links) {
   auto tcp = std::ranges::find(links, "tcp", &LinkMaker::name);
@@ -149,7 +142,7 @@ Result<Url> open_door(Url url, std::vector<LinkMaker>& links, std::function<Byte
   if (!listener) return fail(Errc::system, listener.error().message);
   const auto card = [address = std::move(address)] { return WireWriter().put_raw(address()).take(); };
   serve({std::move(*listener), endpoint, card, !url.insists_on_rdma}, host_timeout, links);
-  if (endpoint.ip == decltype(endpoint.ip){}) url.host = host_name();
+  if (endpoint.ip == decltype(endpoint.ip){}) url.host = own_host_name();
   url.port = endpoint.port;
   return url;
 }

@@ -244,11 +244,6 @@ std::string Engine::why_link_to(PeerId peer) const {
   return reasons;
 }
 
-bool Engine::may_share_memory(PeerId peer) const {
-  const link::Link* link = peers_.likely_link(peer);
-  return link != nullptr && link->capabilities().shares_memory;
-}
-
 bool Engine::share_memory(Entry& entry, PeerId peer, std::uint64_t name, const Fd& memory) {
   const Peer& taker = peers_.use(peer);
   wait(entry, [&] { return taker.state() != Peer::State::connecting; });

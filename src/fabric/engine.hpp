@@ -215,8 +215,6 @@ class Engine : Pinned {
   [[nodiscard]] std::string_view link_to(PeerId peer) const noexcept;
   /// For people: what spoke against each faster link. Empty if there is none, or no connection yet.
   [[nodiscard]] std::string why_link_to(PeerId peer) const;
-  /// Whether share_memory() will probably work. It says the same on both sides, and connects nothing.
-  [[nodiscard]] bool may_share_memory(PeerId peer) const;
   /// Hands over memory from create_shared_memory(), once connected. False if the link cannot.
   [[nodiscard]] bool share_memory(Entry& entry, PeerId peer, std::uint64_t name, const Fd& memory);
   /// What the peer shared under that name, if it has come. The descriptor is empty if we had none to spare.

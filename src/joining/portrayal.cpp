@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/process.hpp"
 #include "bootstrap/inspection/own_process.hpp"
 #include "fabric/survey.hpp"
 
@@ -97,7 +98,7 @@ Portrait Painter::paint(int rank, Depth depth) {
   if (depth == Depth::sounding) survey_.ping_all();
   if (depth == Depth::full) {
     portrait.process = ::getpid();
-    portrait.host = bootstrap::own_host_name();
+    portrait.host = own_host_name();
     if (vocabulary_.current_call != nullptr)
       portrait.call = call_named(vocabulary_.current_call->load(std::memory_order_relaxed));
     add_queues(portrait);

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "launch/io.hpp"
 
@@ -54,7 +54,7 @@ Result<WrappedProcess> WrappedProcess::adopt(pid_t pid) {
 }
 
 WrappedProcess::WrappedProcess(pid_t pid, Lifeline lifeline) noexcept
-    : pid_(pid), pidfd_(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))), lifeline_(std::move(lifeline)) {
+    : pid_(pid), pidfd_(watch_process(pid)), lifeline_(std::move(lifeline)) {
   lifeline_.tie_to(pid);
 }
 

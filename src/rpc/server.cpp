@@ -50,13 +50,12 @@ Result<> Server::start() {
   if (std::exchange(has_started_, true)) return fail(Errc::invalid, "a server starts only once");
   if (Result<> opened = open(); !opened) return opened;
   const auto body = [](void* self) -> void* {
-    ::pthread_setname_np(::pthread_self(), "weft-rpc");
     static_cast<Server*>(self)->work();
     return nullptr;
   };
   threads_.reserve(options().threads);
   while (threads_.size() < options().threads) {
-    const Result<pthread_t> thread = start_quiet_thread(body, this);
+    const Result<pthread_t> thread = start_quiet_thread("weft-rpc", body, this);
     if (!thread) return Failure(thread.error());
     threads_.push_back(*thread);
   }

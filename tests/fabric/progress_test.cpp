@@ -304,7 +304,6 @@ TEST_P(RealLink, MemoryIsSharedWhereTheLinkSaysItCanBe) {
   start_helpers();
   const Fd memory = create_shared_memory("test", 100).value();
   Entry giver = one->enter();
-  EXPECT_EQ(one->may_share_memory(peer), GetParam() == "shm");
   ASSERT_EQ(one->share_memory(giver, peer, 7, memory), GetParam() == "shm");
   if (GetParam() != "shm") return;
   std::jthread([&] {

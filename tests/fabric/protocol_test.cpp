@@ -305,7 +305,8 @@ TEST(Peers, ACallerThatIsAddedLaterKeepsItsIdAndGainsItsAddress) {
   cluster.settle();
   EXPECT_EQ(cluster[0].link_to(Cluster::peer(1)), "sim");
   EXPECT_EQ(cluster[0].add_peer(stranger->address()), Cluster::peer(1));
-  EXPECT_TRUE(cluster[0].may_share_memory(Cluster::peer(1)));
+  EXPECT_TRUE(
+      std::ranges::equal(cluster[0].address_of(Cluster::peer(1)).bytes(), stranger->address().bytes()));
 }
 
 TEST(Address, SurvivesTheWireAndRefusesACutInAnyField) {

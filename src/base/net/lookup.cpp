@@ -39,7 +39,7 @@ Result<> Lookup::start(const std::string& host, std::uint16_t port) {
     return nullptr;
   };
   auto share = std::make_unique<Share>(question_);
-  return start_quiet_thread(ask, share.get()).map([&](pthread_t thread) {
+  return start_quiet_thread("weft-lookup", ask, share.get()).map([&](pthread_t thread) {
     std::ignore = share.release();
     ::pthread_detach(thread);
   });

@@ -1,13 +1,13 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sodium/utils.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
 
+#include "base/hex.hpp"
 #include "base/text.hpp"
 #include "bootstrap/foreign/manager.hpp"
 
@@ -88,10 +88,8 @@ Result<std::vector<Blob>> Pmi::share(Bytes ours, int speakers) {
 
 // In hexadecimal pieces, each of which ends with '+' if another follows, and otherwise with '.'.
 Result<> Pmi::put(Bytes ours) const {
-  std::string digits((2 * ours.size()) + 1, '\0');
-  ::sodium_bin2hex(digits.data(), digits.size(), reinterpret_cast<const unsigned char*>(ours.data()),
-                   ours.size());
-  std::string_view rest = digits.c_str();
+  const std::string digits = to_hex(ours);
+  std::string_view rest = digits;
   for (std::size_t piece = 0;; ++piece, rest.remove_prefix(piece_size_)) {
     const bool is_last = rest.size() <= piece_size_;
     const auto stored = ask(fmt::format("cmd=put {} value={}{}", address_of(place_.rank, piece),
@@ -111,11 +109,9 @@ Result<Blob> Pmi::get(int rank) const {
     digits += field_of(*line, "value");
   }
   if (digits == ".") return Blob();
-  Blob part(digits.size() / 2);
-  if (digits.ends_with('.') &&
-      ::sodium_hex2bin(reinterpret_cast<unsigned char*>(part.data()), part.size(), digits.data(),
-                       digits.size() - 1, nullptr, nullptr, nullptr) == 0) {
-    return part;
+  if (digits.ends_with('.')) {
+    digits.pop_back();
+    if (std::optional<Blob> part = from_hex(digits)) return std::move(*part);
   }
   return fail(Errc::bad_frame, fmt::format("PMI has garbled the address of rank {}", rank));
 }

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <climits>
 #include <span>
 
 #include "base/file.hpp"
@@ -87,12 +86,6 @@ std::string own_command() {
   if (!words.empty()) words.pop_back();
   std::ranges::replace(words, '\0', ' ');
   return words;
-}
-
-std::string own_host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 }  // namespace weft::bootstrap

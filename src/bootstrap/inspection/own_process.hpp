@@ -12,6 +12,5 @@ namespace weft::bootstrap {
 [[nodiscard]] CallSite own_call_site();
 
 [[nodiscard]] std::string own_command();
-[[nodiscard]] std::string own_host_name();
 
 }  // namespace weft::bootstrap

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/poller.hpp"
+#include "base/timer.hpp"
 
 namespace weft::bootstrap {
 
@@ -10,14 +10,16 @@ class Ticker {
   static constexpr Duration period = std::chrono::milliseconds(250);
 
   /// It does not run yet.
-  [[nodiscard]] Result<> open(Poller& poller, Watcher& watcher);
-  void set_running(bool wanted) noexcept;
+  [[nodiscard]] Result<> open(Poller& poller, Watcher& watcher) { return timer_.open(poller, watcher); }
+  void set_running(bool wanted) noexcept {
+    if (std::exchange(is_running_, wanted) != wanted) timer_.ring_every(wanted ? period : Duration::zero());
+  }
   /// Whether a period has passed, or several.
-  [[nodiscard]] bool take_tick() const noexcept;
-  [[nodiscard]] int fd() const noexcept { return timer_.get(); }
+  [[nodiscard]] bool take_tick() const noexcept { return timer_.has_rung(); }
+  [[nodiscard]] int fd() const noexcept { return timer_.fd(); }
 
  private:
-  Fd timer_;
+  Timer timer_;
   bool is_running_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor/checks.hpp"
@@ -171,7 +172,7 @@ int doctor(Arguments arguments) {
 
   Words hosts;
   for (const launch::Host& host : request.hosts) hosts.push_back(host.name);
-  if (hosts.empty()) hosts.push_back(launch::own_host_name());
+  if (hosts.empty()) hosts.push_back(own_host_name());
   Doctor doctor(request.rsh);
   const Result<> checked = doctor.check(hosts);
   return checked ? doctor.show(hosts) : report(checked.error());

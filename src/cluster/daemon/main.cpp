@@ -1,7 +1,6 @@
 // `weft mgmtd`.
 
-#include <sys/resource.h>
-
+#include "base/process.hpp"
 #include "cluster/commands/console.hpp"
 #include "cluster/curfew.hpp"
 #include "cluster/daemon/candidate.hpp"
@@ -19,14 +18,6 @@ constexpr Log log{LogLevel::info};
 constexpr std::uint32_t queue_limit = 16'384;
 constexpr std::size_t largest_message = 256 << 20;  // The whole list is one reply.
 constexpr int sweeps_per_interval = 4;
-
-// Each node takes a descriptor or a few.
-void allow_many_descriptors() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 Result<std::unique_ptr<Store>> open_store(const DaemonOptions& options) {
   constexpr std::string_view scheme = "ETCD://";
@@ -81,7 +72,7 @@ Result<> run(const DaemonArguments& arguments) {
   const Result<DaemonOptions> options = options_from(arguments);
   if (!options) return options.error();
   hold_stop_signals();
-  allow_many_descriptors();
+  raise_to_hard_limit(RLIMIT_NOFILE);
   const rpc::Options manner{.key_file = options->key_file,
                             .liveness = options->liveness,
                             .queue_limit = queue_limit,

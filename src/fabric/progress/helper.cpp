@@ -43,12 +43,11 @@ Result<std::unique_ptr<Helper>> Helper::start(Gate& gate, Progress& progress, Wa
   std::unique_ptr<Helper> helper(new Helper(gate, progress, waiter, std::move(*bell)));
 
   const auto body = [](void* self) -> void* {
-    ::pthread_setname_np(::pthread_self(), "weft-helper");
     ask_for_short_slices();
     static_cast<Helper*>(self)->run();
     return nullptr;
   };
-  const Result<pthread_t> thread = start_quiet_thread(body, helper.get());
+  const Result<pthread_t> thread = start_quiet_thread("weft-helper", body, helper.get());
   if (!thread) return Failure(thread.error());
   helper->thread_ = *thread;
   return helper;

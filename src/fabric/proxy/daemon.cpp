@@ -5,7 +5,6 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include <list>
 #include <thread>
 
+#include "base/process.hpp"
 #include "fabric/proxy/caller.hpp"
 
 namespace weft::fabric::proxy {
@@ -101,8 +101,8 @@ class OpenDaemon final : public Daemon {
     if (std::ranges::count_if(callers_, is_same_user) == most_calls_per_user)
       return log().warning(fmt::format("user {} has too many calls open", identity->user));
     const auto caller = callers_.emplace(
-        callers_.end(), new Caller{options_, stopping_.get(), std::move(call), *identity,
-                                   Fd(static_cast<int>(::syscall(SYS_pidfd_open, identity->pid, 0)))});
+        callers_.end(),
+        new Caller{options_, stopping_.get(), std::move(call), *identity, watch_process(identity->pid)});
     try {
       std::thread([this, caller] { attend(caller); }).detach();
     } catch (const std::system_error& error) {

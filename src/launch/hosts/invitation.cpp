@@ -1,8 +1,8 @@
 #include "launch/hosts/invitation.hpp"
 
 #include <fmt/core.h>
-#include <sodium/utils.h>
 
+#include "base/hex.hpp"
 #include "base/text.hpp"
 #include "launch/message.hpp"
 
@@ -10,11 +10,7 @@ namespace weft::launch {
 
 // Every version starts the line with these two words, whatever it puts after them.
 std::string Invitation::to_line() const {
-  const Blob bytes = pack(*this);
-  std::string digits((2 * bytes.size()) + 1, '\0');
-  ::sodium_bin2hex(digits.data(), digits.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                   bytes.size());
-  return fmt::format("weft {} {}\n", WEFT_VERSION, digits.c_str());
+  return fmt::format("weft {} {}\n", WEFT_VERSION, to_hex(pack(*this)));
 }
 
 Result<Invitation> Invitation::parse(std::string_view line) {
@@ -25,14 +21,8 @@ Result<Invitation> Invitation::parse(std::string_view line) {
                             "version, at the same path, on all hosts",
                             WEFT_VERSION, words[1]));
   }
-  Blob bytes(words.back().size() / 2);
-  Invitation invitation;
-  if (words.size() == 3 && !bytes.empty() &&
-      ::sodium_hex2bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), words[2].data(),
-                       words[2].size(), nullptr, nullptr, nullptr) == 0 &&
-      unpack(bytes, invitation)) {
-    return invitation;
-  }
+  const std::optional<Blob> bytes = words.size() == 3 ? from_hex(words[2]) : std::nullopt;
+  if (Invitation invitation; bytes && unpack(*bytes, invitation)) return invitation;
   return fail(Errc::invalid,
               "no word from `weft run` came on standard input. The remote shell must pass that on");
 }

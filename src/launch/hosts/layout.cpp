@@ -7,7 +7,9 @@
 #include <climits>
 #include <map>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
+#include "bootstrap/inspection/ranks.hpp"
 #include "launch/placement/cpus.hpp"
 
 namespace weft::launch {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "bootstrap/inspection/own_process.hpp"
 #include "launch/request.hpp"
 
 namespace weft::launch {
@@ -23,8 +22,6 @@ struct Layout {
 };
 
 [[nodiscard]] Layout lay_out(const Request& request);
-
-using bootstrap::own_host_name;
 
 /// Such as "rank 3" or "ranks 0-2,5".
 [[nodiscard]] std::string describe_ranks(const std::vector<int>& ascending);

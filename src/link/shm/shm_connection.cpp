@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <cerrno>
 
 #include "base/prefetch.hpp"
+#include "base/process.hpp"
 #include "base/unix_socket.hpp"
 
 namespace weft::link::shm {
@@ -72,7 +72,7 @@ ShmConnection::ShmConnection(Commons& commons, const Capabilities& agreed, Fd so
       commons_(commons),
       outgoing_place_(outgoing),
       socket_(std::move(socket)),
-      peer_process_(static_cast<int>(::syscall(SYS_pidfd_open, peer, 0))),
+      peer_process_(watch_process(peer)),
       peer_(peer) {}
 
 ShmConnection::~ShmConnection() {

@@ -73,9 +73,8 @@ MappingWatch* MappingWatch::start() {
   if (!events) return nullptr;
   std::unique_ptr<MappingWatch> watch(new MappingWatch(std::move(events)));
   const auto body = [](void* self) -> void* { static_cast<MappingWatch*>(self)->listen(); };
-  const Result<pthread_t> thread = start_quiet_thread(body, watch.get());
+  const Result<pthread_t> thread = start_quiet_thread("weft-mappings", body, watch.get());
   if (!thread) return nullptr;
-  ::pthread_setname_np(*thread, "weft-mappings");
   ::pthread_detach(*thread);
   keep_this_library_loaded();
   return watch.release();

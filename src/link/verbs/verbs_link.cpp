@@ -1,9 +1,9 @@
 #include "link/verbs/verbs_link.hpp"
 
 #include <fmt/core.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "base/alarm.hpp"
 #include "link/verbs/session.hpp"
 
 namespace weft::link {
@@ -36,9 +36,8 @@ class VerbsLink final : public Link, Commons, Owner, Watcher {
     const Calls& calls = adapter->calls();
     channel_ = own(calls.create_comp_channel(adapter->port.context.get()), calls.destroy_comp_channel);
     if (!channel_) return fail_call("making a completion channel");
-    timer_.reset(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
-    if (!timer_) return fail_errno("making a timer");
-    for (const int fd : {channel_->fd, adapter->port.context->async_fd, timer_.get()}) {
+    if (Result<> opened = alarm_.open(); !opened) return opened;
+    for (const int fd : {channel_->fd, adapter->port.context->async_fd}) {
       make_non_blocking(fd);
       if (Result<> watched = poller_.watch(fd, *this); !watched) return watched;
       watched_.push_back(fd);
@@ -147,12 +146,7 @@ class VerbsLink final : public Link, Commons, Owner, Watcher {
     return hubs_.emplace_back(std::move(*hub)).get();
   }
 
-  void wake_at(Instant time) noexcept override {
-    if (alarm_ && *alarm_ <= time) return;
-    alarm_ = time;
-    const itimerspec plan{.it_value = to_timespec(time.time_since_epoch())};
-    ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &plan, nullptr);
-  }
+  void wake_at(Instant time) noexcept override { alarm_.ring_by(time); }
 
   void note_fallback(const Error& cause) override {
     if (!std::exchange(has_warned_, true))
@@ -167,10 +161,6 @@ class VerbsLink final : public Link, Commons, Owner, Watcher {
         calls.ack_cq_events(queue, 1);
         static_cast<Hub*>(hub)->note_event();
       }
-    } else if (std::uint64_t ticks = 0; fd == timer_.get()) {
-      std::ignore = ::read(fd, &ticks, sizeof ticks);
-      alarm_.reset();
-      for (const auto& session : sessions_) session->settle_soon();
     } else {
       // Whatever harms a pair also fails a request on it, at one end or the other.
       for (ibv_async_event event{}; calls.get_async_event(adapter->port.context.get(), &event) == 0;)
@@ -186,8 +176,9 @@ class VerbsLink final : public Link, Commons, Owner, Watcher {
   std::optional<IwarpManager> iwarp_;
   std::unique_ptr<Link> side_;
   std::vector<std::unique_ptr<Session>> sessions_;  // After all that they use, so that they go first.
-  Fd timer_;
-  std::optional<Instant> alarm_;
+  Alarm alarm_{poller_, [this] {
+                 for (const auto& session : sessions_) session->settle_soon();
+               }};
   std::vector<int> watched_;
   bool had_news_ = false;
   bool has_warned_ = false;

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstdlib>
 #include <ctime>
 #include <mutex>
 #include <unordered_set>
 
+#include "base/text.hpp"
 #include "mpi/common/immortal.hpp"
 #include "mpi/common/problem.hpp"
 #include "mpi/info/info.hpp"
@@ -58,9 +58,8 @@ std::size_t memory_alignment(const Info* info) {
   constexpr std::string_view key = "mpi_minimum_memory_alignment";
   const std::optional<std::string> text = info != nullptr ? info->get(key) : std::nullopt;
   if (!text) return cache_line;
-  std::size_t alignment = 0;
-  const char* end = text->data() + text->size();
-  if (std::from_chars(text->data(), end, alignment).ptr != end || !std::has_single_bit(alignment)) {
+  const std::size_t alignment = to_number<std::size_t>(*text).value_or(0);
+  if (!std::has_single_bit(alignment)) {
     reject(ErrorClass::info_value, key, *text, "it must be a power of two");
   }
   return std::max(alignment, cache_line);

@@ -49,14 +49,13 @@ void Lane::run(std::function<void()> job) {
     // The thread shares the queue, since it may outlive the lane.
     using Share = std::shared_ptr<Queue>;
     const auto body = [](void* given) -> void* {
-      ::pthread_setname_np(::pthread_self(), "weft-file");
       mark_as_library_thread();
       const std::unique_ptr<Share> queue(static_cast<Share*>(given));
       (*queue)->serve();
       return nullptr;
     };
     auto* share = new Share(queue_);
-    const Result<pthread_t> thread = start_quiet_thread(body, share);
+    const Result<pthread_t> thread = start_quiet_thread("weft-file", body, share);
     if (!thread) {
       delete share;
       lock.unlock();

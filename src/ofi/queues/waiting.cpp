@@ -1,8 +1,6 @@
 #include "ofi/queues/waiting.hpp"
 
 #include <poll.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
 
 #include "ofi/queues/completion_queue.hpp"
 #include "ofi/queues/counter.hpp"
@@ -21,11 +19,6 @@ int report_kind(fi_wait_obj kind, void* argument) noexcept {
   return 0;
 }
 
-bool add_to(const Fd& set, int descriptor) noexcept {
-  epoll_event event{.events = EPOLLIN};
-  return ::epoll_ctl(set.get(), EPOLL_CTL_ADD, descriptor, &event) == 0;
-}
-
 Waitable* find_waitable(fid_t handle) noexcept {
   if (auto* queue = find<CompletionQueue>(handle)) return queue;
   if (auto* counter = find<Counter>(handle)) return counter;
@@ -35,24 +28,22 @@ Waitable* find_waitable(fid_t handle) noexcept {
 }  // namespace
 
 std::unique_ptr<Signal> Signal::open() {
-  std::unique_ptr<Signal> signal(new Signal);
-  signal->event_.reset(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-  signal->set_.reset(::epoll_create1(EPOLL_CLOEXEC));
-  return add_to(signal->set_, signal->event_.get()) ? std::move(signal) : nullptr;
+  Result<Beacon> beacon = Beacon::open();
+  return std::unique_ptr<Signal>(beacon ? new Signal(std::move(*beacon)) : nullptr);
 }
 
 void Signal::watch(int engine_descriptor) const noexcept {
-  if (engine_descriptor >= 0) add_to(set_, engine_descriptor);
+  if (engine_descriptor >= 0) std::ignore = beacon_.follow(engine_descriptor);
 }
 
 void Signal::raise() noexcept {
   const std::lock_guard lock(mutex_);
-  if (!std::exchange(is_raised_, true)) ::eventfd_write(event_.get(), 1);
+  beacon_.raise();
 }
 
 void Signal::clear() noexcept {
   const std::lock_guard lock(mutex_);
-  if (eventfd_t count = 0; std::exchange(is_raised_, false)) ::eventfd_read(event_.get(), &count);
+  beacon_.lower();
 }
 
 int Signal::describe(fi_wait_obj kind, void* argument) const noexcept {

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "base/beacon.hpp"
 #include "base/fd.hpp"
 #include "ofi/fabric.hpp"
 
 // Wait objects: how a program sleeps in poll() until a queue or a counter has news.
 namespace weft::ofi {
 
-/// A descriptor that is readable once raised, or while an engine that it watches has work. For any thread.
+/// A Beacon for any thread.
 class Signal : Pinned {
  public:
   /// Null if descriptors have run out.
@@ -17,17 +18,15 @@ class Signal : Pinned {
   void raise() noexcept;
   void clear() noexcept;
 
-  [[nodiscard]] int descriptor() const noexcept { return set_.get(); }
+  [[nodiscard]] int descriptor() const noexcept { return beacon_.fd(); }
   /// Answers FI_GETWAIT.
   [[nodiscard]] int describe(fi_wait_obj kind, void* argument) const noexcept;
 
  private:
-  Signal() = default;
+  explicit Signal(Beacon beacon) noexcept : beacon_(std::move(beacon)) {}
 
-  Fd event_;
-  Fd set_;
+  Beacon beacon_;
   std::mutex mutex_;
-  bool is_raised_ = false;
 };
 
 class WaitSet;

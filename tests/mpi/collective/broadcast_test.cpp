@@ -25,7 +25,7 @@ class BroadcastsToAPair : public Ranks {
 };
 
 TEST_F(BroadcastsToAPair, AreNotOverwrittenByARootThatRunsAhead) {
-  for (const auto [length, rounds] : {std::pair{8, 300}, {105, 300}, {20'000, 60}}) {
+  for (const auto& [length, rounds] : {std::pair{8, 300}, {105, 300}, {20'000, 60}}) {
     if (rank == last) dawdle();
     for (int round = 0; round < rounds; ++round) expect_to_arrive(length, round);
   }
@@ -39,7 +39,7 @@ TEST_F(BroadcastsToAPair, WakeRanksThatHaveFallenAsleep) {
 }
 
 TEST_F(BroadcastsToAPair, AreCutShortWithAnErrorWhereRoomIsLackingAndLaterOnesArrive) {
-  for (const auto [sent, room] : {std::pair{16, 8}, {5000, 8}, {300'000, 100'000}}) {
+  for (const auto& [sent, room] : {std::pair{16, 8}, {5000, 8}, {300'000, 100'000}}) {
     // The last rank passes nothing on.
     Payload data = payload(sent, rank == 0 ? 1 : 2);
     const int code = MPI_Bcast(data.data(), rank == last ? room : sent, MPI_BYTE, 0, comm);
