@@ -9,10 +9,13 @@ RUNS ?= 1000
 LANES ?= 8
 SOAK_MINUTES ?= 20
 VERBS_SET ?= full
+FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
+FUZZ_SECONDS ?= 600
+FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS)
 
 configure = cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test test-verbs chaos soak conformance install package settings-doc bench bench-peers lint clean help
+.PHONY: all run test test-verbs chaos soak fuzz conformance install package settings-doc bench bench-peers lint clean help
 .NOTPARALLEL:
 
 all: ## Install missing packages and build Weft, into BUILD/stage
@@ -51,6 +54,12 @@ soak: ## Run mixed traffic for SOAK_MINUTES, and fail if memory, descriptors or 
 	@cmake --build $(BUILD) --parallel $(JOBS) --target soak
 	tests/soak/run.sh $(BUILD) $$(($(SOAK_MINUTES) * 60))
 
+fuzz: ## Run each of the FUZZERS for FUZZ_SECONDS, JOBS at a time (or with libFuzzer's FUZZ_FLAGS)
+	@scripts/install-packages.sh build test fuzz
+	@cmake --preset fuzz --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake --build build-fuzz --parallel $(JOBS) --target $(FUZZERS:%=%_fuzzer)
+	@printf '%s\n' $(FUZZERS) | xargs -P $(JOBS) -I NAME tests/fuzz/run.sh build-fuzz NAME $(FUZZ_FLAGS)
+
 conformance: all ## Score Weft on MPICH's test suite (CONFORMANCE_FLAGS=--help lists the filters)
 	@scripts/install-packages.sh conformance
 	@scripts/conformance/score.py --build $(BUILD) $(CONFORMANCE_FLAGS)
@@ -83,7 +92,7 @@ lint: ## Check the layers, the format, and all C++, Python and shell code
 	scripts/lint.sh $(BUILD)
 
 clean: ## Remove the build folders
-	rm -rf $(BUILD) build-asan build-tsan
+	rm -rf $(BUILD) build-asan build-tsan build-fuzz
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <tuple>
 #include <vector>
 
 #include "base/pinned.hpp"
