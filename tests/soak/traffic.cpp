@@ -15,7 +15,7 @@ constexpr int longest_block = 1 << 16;
 
 constexpr rpc::Method<Words, Words> echo{"echo"};
 constexpr rpc::Method<std::uint64_t, std::uint64_t> mirror{"mirror"};
-// The whole job may be stopped for a while.
+// The whole job may be stopped for a while, also in the middle of connecting, which has the time of liveness.
 constexpr auto patience = 24h;
 
 MPI_Datatype every_other_word(int count, Tally& tally) {
@@ -202,7 +202,7 @@ Calls::Calls(int rank) {
 void Calls::make(Round& round) {
   if (server_) return;
   if (!client_) {
-    client_ = rpc::Client::open().value();
+    client_ = rpc::Client::open({.liveness = patience}).value();
     ++round.tally.clients;
   }
   std::vector<rpc::Pending<Words>> echoes;
