@@ -4,6 +4,8 @@ BUILD ?= build
 PREFIX ?= /usr/local
 PEERS ?= $(BUILD)/peers
 JOBS ?= $(shell nproc)
+# Most tests spend their time waiting.
+TEST_JOBS ?= $(shell echo $$((3 * $(JOBS))))
 SEED ?= 1
 RUNS ?= 1000
 LANES ?= 8
@@ -15,7 +17,7 @@ FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS)
 
 configure = cmake --preset release -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test test-verbs chaos soak fuzz conformance install package settings-doc bench bench-peers lint clean help
+.PHONY: all run test test-verbs test-arm64 chaos soak fuzz conformance install package settings-doc bench bench-peers lint clean help
 .NOTPARALLEL:
 
 all: ## Install missing packages and build Weft, into BUILD/stage
@@ -32,7 +34,7 @@ test: ## Build and run the tests (CTEST_FLAGS='-R name' picks some)
 	@! command -v micromamba >/dev/null || scripts/conda-environment.sh $(BUILD)/peers/mpich 'mpich>=5'
 	@$(configure) -DWEFT_TESTS=ON
 	@cmake --build $(BUILD) --parallel $(JOBS)
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+	ctest --test-dir $(BUILD) --parallel $(TEST_JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
 
 test-verbs: ## Test the verbs link on Soft-RoCE and Soft-iWARP in an emulated guest (VERBS_SET=short for less)
 	@scripts/install-packages.sh build test guest
@@ -41,6 +43,13 @@ test-verbs: ## Test the verbs link on Soft-RoCE and Soft-iWARP in an emulated gu
 	@cmake --preset asan --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build build-asan --parallel $(JOBS) --target verbs_test
 	tests/guest/run.py --seconds 7200 -- tests/guest/checks.sh $(VERBS_SET) $(BUILD) build-asan
+
+test-arm64: ## Cross-build for arm64, and run the core's tests under qemu-user
+	@scripts/install-packages.sh build arm64
+	@scripts/arm64-root.sh build-arm64/root
+	@cmake --preset arm64 --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake --build --preset arm64 --parallel $(JOBS)
+	ctest --preset arm64 --parallel $(JOBS) $(CTEST_FLAGS)
 
 chaos: ## Strike RUNS jobs with a fault each, seeded from SEED on, LANES at a time
 	@scripts/install-packages.sh build test
@@ -92,7 +101,7 @@ lint: ## Check the layers, the format, and all C++, Python and shell code
 	scripts/lint.sh $(BUILD)
 
 clean: ## Remove the build folders
-	rm -rf $(BUILD) build-asan build-tsan build-fuzz
+	rm -rf $(BUILD) build-asan build-tsan build-fuzz build-arm64
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile

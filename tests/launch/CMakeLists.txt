@@ -17,6 +17,10 @@ add_dependencies(launch_test actor)
 add_executable(actor_standard actor/mpi_steps.cpp)
 target_link_libraries(actor_standard PRIVATE actor_main mpi_abi)
 
+if(CMAKE_CROSSCOMPILING)
+  return()  # The rest needs the other MPIs, and a cross build runs only the tests of the core.
+endif()
+
 function(add_vendor_actors abi package library)
   pkg_check_modules(vendor_${abi} REQUIRED ${package})
   find_library(vendor_${abi}_library ${library} HINTS ${vendor_${abi}_LIBRARY_DIRS} REQUIRED)
