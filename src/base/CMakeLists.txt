@@ -1,7 +1,7 @@
 weft_library(base
   SOURCES alarm.cpp beacon.cpp biased_lock.cpp clock.cpp error.cpp fd.cpp futex.cpp hex.cpp home_cpu.cpp key.cpp
-          key_file.cpp log.cpp poller.cpp process.cpp processor.cpp proxy_call.cpp reserve.cpp settings.cpp
-          shared_lock.cpp shared_memory.cpp thread.cpp timer.cpp unix_socket.cpp
+          key_file.cpp listening_socket.cpp log.cpp poller.cpp process.cpp processor.cpp proxy_call.cpp reserve.cpp
+          settings.cpp shared_lock.cpp shared_memory.cpp thread.cpp timer.cpp unix_socket.cpp
           net/interfaces.cpp net/keepalive.cpp net/lookup.cpp net/socket.cpp
   USES fmt::fmt tl::expected PkgConfig::sodium Threads::Threads)
 target_compile_definitions(weft_base PUBLIC WEFT_VERSION="${PROJECT_VERSION}")

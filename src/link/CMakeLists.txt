@@ -4,7 +4,6 @@ weft_library(link_proxy SOURCES proxy/agent.cpp proxy/proxy_link.cpp proxy/relay
 weft_library(link_shm SOURCES shm/segment.cpp shm/shm_connection.cpp shm/shm_link.cpp USES weft_link)
 weft_library(link_tcp
   SOURCES tcp/inquiry.cpp tcp/line.cpp tcp/replay_buffer.cpp tcp/search.cpp tcp/tcp_connection.cpp tcp/tcp_link.cpp
-         
   USES weft_link)
 
 # Only the headers of rdma-core are needed to build. Its libraries are loaded on a host that has a device.

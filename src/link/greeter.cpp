@@ -1,6 +1,5 @@
 #include "link/greeter.hpp"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -59,17 +58,16 @@ Result<bool> hear(int socket, Blob& received) {
 }  // namespace
 
 Greeter::~Greeter() {
-  for (const Fd& listener : listeners_) context_.poller.forget(listener.get());
+  for (const ListeningSocket& listener : listeners_) context_.poller.forget(listener.get());
   for (const Visit& visit : visits_) context_.poller.forget(visit.socket.get());
 }
 
 Result<> Greeter::listen(Fd listener) {
-  if (!spare_) spare_.reset(::fcntl(context_.poller.fd(), F_DUPFD_CLOEXEC, 0));
-  return context_.poller.watch(listener.get(), *this).map([&] { listeners_.push_back(std::move(listener)); });
+  return context_.poller.watch(listener.get(), *this).map([&] { listeners_.emplace_back(std::move(listener)); });
 }
 
 void Greeter::stop_listening() noexcept {
-  for (const Fd& listener : std::exchange(listeners_, {})) {
+  for (const ListeningSocket& listener : std::exchange(listeners_, {})) {
     context_.poller.forget(listener.get());
     ::shutdown(listener.get(), SHUT_RDWR);  // A forked child may hold it too.
   }
@@ -111,11 +109,11 @@ void Greeter::welcome(const Greeted& greeted, Bytes card) {
 void Greeter::turn_down(const Greeted& greeted) { say(greeted.socket.get(), Handshake::verdict(false)); }
 
 void Greeter::on_ready(int fd) {
-  const auto found = std::ranges::find(visits_, fd, [](const Visit& visit) { return visit.socket.get(); });
-  if (found == visits_.end()) {
-    accept_from(fd);
-    return;
+  for (ListeningSocket& listener : listeners_) {
+    if (listener.get() == fd) return accept_from(listener);
   }
+  const auto found = std::ranges::find(visits_, fd, [](const Visit& visit) { return visit.socket.get(); });
+  if (found == visits_.end()) return;
   const Result<> outcome = advance(*found);
   if (outcome && !found->handshake.is_complete()) return;
 
@@ -135,17 +133,12 @@ void Greeter::on_ready(int fd) {
   }
 }
 
-void Greeter::accept_from(int listener) {
-  Fd socket(::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  const bool lacks_descriptor = !socket && (errno == EMFILE || errno == ENFILE);
-  if (!socket && !lacks_descriptor && errno != ENOMEM && errno != ENOBUFS) return;
-  const Result<> taken = socket ? context_.poller.watch(socket.get(), *this) : fail_errno("accept");
-  if (lacks_descriptor) {
-    // Left in the queue, the caller would wait for ever while we spin.
-    spare_.reset();
-    Fd(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)).reset();
-    spare_.reset(::fcntl(context_.poller.fd(), F_DUPFD_CLOEXEC, 0));
-  }
+void Greeter::accept_from(ListeningSocket& listener) {
+  Result<Fd> caller = listener.accept();
+  if (!caller) return context_.owner.on_call_missed(caller.error());
+  Fd socket = std::move(*caller);
+  if (!socket) return;
+  const Result<> taken = context_.poller.watch(socket.get(), *this);
   if (!taken) return context_.owner.on_call_missed(taken.error());
   if (++strangers_ > most_strangers)
     remove(

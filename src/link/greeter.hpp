@@ -3,6 +3,7 @@
 #include <list>
 #include <vector>
 
+#include "base/listening_socket.hpp"
 #include "link/handshake.hpp"
 
 namespace weft::link {
@@ -65,15 +66,14 @@ class Greeter final : Watcher, Pinned {
   using Visits = std::list<Visit>;
 
   void on_ready(int fd) override;
-  void accept_from(int listener);
+  void accept_from(ListeningSocket& listener);
   Result<> advance(Visit& visit);
   Visit remove(Visits::iterator visit);
 
   Context context_;
   Capabilities ours_;
   Host& host_;
-  std::vector<Fd> listeners_;
-  Fd spare_;       // Given up when descriptors run out, so that a caller can be accepted and sent away.
+  std::vector<ListeningSocket> listeners_;
   Visits visits_;  // Oldest first.
   std::size_t strangers_ = 0;
 };

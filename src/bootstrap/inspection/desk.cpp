@@ -45,7 +45,7 @@ Desk::~Desk() {
 Result<> Desk::open() {
   return listen_unix(fmt::format("{}{}-{:016x}", name_prefix(), ::getpid(), make_random<std::uint64_t>()))
       .and_then([&](Fd socket) {
-        return poller_.watch(socket.get(), *this).map([&] { listener_ = std::move(socket); });
+        return poller_.watch(socket.get(), *this).map([&] { listener_ = ListeningSocket(std::move(socket)); });
       });
 }
 
@@ -64,13 +64,10 @@ void Desk::on_ready(int fd) {
 }
 
 void Desk::admit() {
-  Fd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!socket && (errno == EMFILE || errno == ENFILE)) {
-    // With the caller left in the queue, the job would spin.
-    if (!visits_.empty()) return send_away(visits_.begin());
-    poller_.forget(listener_.get());
-    return listener_.reset();
-  }
+  const auto make_room = [&] {
+    if (!visits_.empty()) send_away(visits_.begin());
+  };
+  Fd socket = listener_.accept(make_room).value_or(Fd());
   if (!socket || !same_user_peer(socket.get()) || !poller_.watch(socket.get(), *this)) return;
   if (visits_.size() == most_visits) send_away(visits_.begin());
   visits_.emplace(++visits_so_far_, Channel(std::move(socket)));

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "base/listening_socket.hpp"
 #include "base/pinned.hpp"
 #include "base/poller.hpp"
 #include "bootstrap/channel.hpp"
@@ -33,7 +34,7 @@ class Desk final : Watcher, Pinned {
 
   Poller& poller_;
   OnVisit on_visit_;
-  Fd listener_;
+  ListeningSocket listener_;
   Visits visits_;
   std::uint64_t visits_so_far_ = 0;
 };

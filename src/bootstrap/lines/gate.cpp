@@ -55,7 +55,7 @@ Gate::~Gate() {
 Result<std::vector<net::Endpoint>> Gate::open(net::PortRange ports, std::size_t callers) {
   most_visits_ = callers + most_strangers;
   return net::listen_everywhere(ports).and_then([&](net::Listener listener) {
-    listener_ = std::move(listener.socket);
+    listener_ = ListeningSocket(std::move(listener.socket));
     return poller_.watch(listener_.get(), *this).map([&] { return net::own_endpoints(listener.port); });
   });
 }
@@ -73,11 +73,13 @@ void Gate::on_ready(int fd) {
 
 // A few at a time, so that a flood cannot push a caller out before it has had its turn.
 void Gate::accept_callers() {
+  const auto make_room = [&] {
+    if (!visits_.empty()) send_away(visits_.begin());
+  };
   for (int accepted = 0; accepted < 16; ++accepted) {
-    Fd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    const bool is_full = socket ? visits_.size() >= most_visits_ : errno == EMFILE || errno == ENFILE;
-    if (is_full && !visits_.empty()) send_away(visits_.begin());
+    Fd socket = listener_.accept(make_room).value_or(Fd());
     if (!socket) return;
+    if (visits_.size() >= most_visits_) make_room();
     if (poller_.watch(socket.get(), *this)) visits_.push_back({.socket = std::move(socket)});
   }
 }

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "base/key.hpp"
+#include "base/listening_socket.hpp"
 #include "base/net/socket.hpp"
 #include "base/pinned.hpp"
 #include "base/poller.hpp"
@@ -61,7 +62,7 @@ class Gate final : Watcher, Pinned {
   Poller& poller_;
   Key key_;
   std::function<void(const Knock&, Fd socket)> admit_;
-  Fd listener_;
+  ListeningSocket listener_;
   std::size_t most_visits_ = 0;
   Visits visits_;  // Oldest first.
 };

@@ -10,6 +10,7 @@
 #include <deque>
 #include <map>
 
+#include "base/listening_socket.hpp"
 #include "base/unix_socket.hpp"
 #include "mpi/communicator/context.hpp"
 #include "mpi/dynamic/dynamic.hpp"
@@ -41,14 +42,14 @@ class Publication final : Watcher, Pinned {
   [[nodiscard]] const std::string& port_name() const noexcept { return port_name_; }
 
  private:
-  void on_ready(int fd) override {
-    const Fd asker(::accept4(fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  void on_ready(int /*fd*/) override {
+    const Fd asker = listener_.accept().value_or(Fd());
     // A fresh socket takes this much whole. The null tells an answer from a hang-up.
     if (asker && same_user_peer(asker.get()))
       ::send(asker.get(), port_name_.c_str(), port_name_.size() + 1, MSG_NOSIGNAL);
   }
 
-  Fd listener_;
+  ListeningSocket listener_;
   std::string port_name_;
 };
 

@@ -42,7 +42,7 @@ int SharedTable::open(std::string_view label, std::size_t capacity, Duration pat
       fmt::format("weft/table/{}/{:016x}", ::geteuid(), load<std::uint64_t>(digest.data()));
   if (capacity != 0) {
     if (Result<Fd> listener = listen_unix(name)) {
-      listener_ = std::move(*listener);
+      listener_ = ListeningSocket(std::move(*listener));
       return create(capacity);
     }
   }
@@ -81,8 +81,8 @@ SharedTable::~SharedTable() {
   if (poller_ != nullptr) poller_->forget(listener_.get());
 }
 
-void SharedTable::on_ready(int listener) {
-  const Fd caller(::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+void SharedTable::on_ready(int /*fd*/) {
+  const Fd caller = listener_.accept().value_or(Fd());
   if (caller && same_user_peer(caller.get())) send_with_fd(caller.get(), bytes_of('.'), memory_.get());
 }
 

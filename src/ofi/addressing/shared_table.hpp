@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/listening_socket.hpp"
 #include "base/pinned.hpp"
 #include "base/poller.hpp"
 #include "base/shared_memory.hpp"
@@ -31,12 +32,12 @@ class SharedTable final : Watcher, Pinned {
   [[nodiscard]] int create(std::size_t capacity);
   [[nodiscard]] int map();
   [[nodiscard]] Slot* slots() const noexcept;
-  void on_ready(int listener) override;
+  void on_ready(int fd) override;
 
   Fd memory_;
   Mapping mapping_;
   std::size_t capacity_ = 0;
-  Fd listener_;
+  ListeningSocket listener_;
   Poller* poller_ = nullptr;
 };
 

@@ -1,0 +1,43 @@
+#include "base/listening_socket.hpp"
+
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+
+namespace weft {
+namespace {
+
+Fd any_descriptor() noexcept { return Fd(::eventfd(0, EFD_CLOEXEC)); }
+
+Fd next_caller(const Fd& socket) noexcept {
+  return Fd(::accept4(socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+}
+
+bool lacks_descriptors() noexcept { return errno == EMFILE || errno == ENFILE; }
+
+}  // namespace
+
+ListeningSocket::ListeningSocket(Fd socket) noexcept : socket_(std::move(socket)), spare_(any_descriptor()) {}
+
+Result<Fd> ListeningSocket::accept(FunctionRef<void()> make_room) {
+  Fd caller = next_caller(socket_);
+  // The kernel misses the descriptor before it looks for a caller.
+  if (!caller && lacks_descriptors()) {
+    if (!is_readable(socket_.get())) return caller;
+    make_room();
+    caller = next_caller(socket_);
+  }
+  if (caller || (!lacks_descriptors() && errno != ENOMEM && errno != ENOBUFS)) return caller;
+
+  const bool needs_spare = lacks_descriptors();
+  Failure shortage = fail_errno("accept");
+  if (needs_spare) {
+    spare_.reset();
+    next_caller(socket_).reset();
+    spare_ = any_descriptor();
+  }
+  return shortage;
+}
+
+}  // namespace weft
