@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "base/yields.hpp"
+
 namespace weft::fabric {
 namespace {
 
@@ -29,48 +31,15 @@ constexpr std::uint32_t pauses_between_yields = 256;
 
 Instant now() noexcept { return std::chrono::steady_clock::now(); }
 
-// A yield to a thread that computes costs that thread's whole time slice, whereas a sleeper is woken at once.
-// So a thread whose yields keep taking that long does without them for a while.
-class Yields {
- public:
-  [[nodiscard]] bool are_in_doubt() const noexcept { return doubt_ != 0; }
-  [[nodiscard]] bool are_too_dear() const noexcept {
-    return doubt_ >= proof && now() < last_slow_ + respite_;
-  }
-
-  /// Since it was last asked. On a fast machine, two switches take no longer than an interrupt.
-  [[nodiscard]] bool have_switched() noexcept {
-    rusage usage{};
-    ::getrusage(RUSAGE_THREAD, &usage);
-    return std::exchange(switches_, usage.ru_nivcsw) != usage.ru_nivcsw;
-  }
-
-  void note(Instant start, Instant end) noexcept {
-    const bool is_slow = end - start > slow;
-    doubt_ = std::clamp(doubt_ + (is_slow ? weight_of_slow : -1), 0, 2 * proof);
-    if (!is_slow) return;
-    last_slow_ = end;
-    respite_ = doubt_ < proof ? least_respite : std::min(2 * respite_, most_respite);
-  }
-  /// While waits are long anyway, it costs little to find out whether yields are still slow.
-  void note_sleep(Duration length) noexcept {
-    if (length > slow) respite_ = least_respite;
-  }
-
- private:
-  static constexpr Duration slow = 1ms;
-  static constexpr Duration least_respite = 2ms;
-  static constexpr Duration most_respite = 64ms;
-  static constexpr int weight_of_slow = 8;
-  static constexpr int proof = 2 * weight_of_slow + 1;  // An interrupt or two prove nothing.
-
-  int doubt_ = 0;
-  long switches_ = 0;
-  Instant last_slow_;
-  Duration respite_ = least_respite;
-};
-
 constinit thread_local Yields own_yields;
+constinit thread_local long own_switches = 0;
+
+// Since it was last asked. On a fast machine, two switches take no longer than an interrupt.
+bool has_switched() noexcept {
+  rusage usage{};
+  ::getrusage(RUSAGE_THREAD, &usage);
+  return std::exchange(own_switches, usage.ru_nivcsw) != usage.ru_nivcsw;
+}
 
 void set(std::atomic<std::uint32_t>* flag, std::uint32_t value) noexcept {
   if (flag != nullptr) flag->store(value);
@@ -182,7 +151,7 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 bool Waiter::yield(Entry& entry, Condition done) {
   for (Instant deadline{};;) {
     for (int i = 0; i < yields_between_clock_reads; ++i) {
-      if (own_yields.are_too_dear()) return false;
+      if (own_yields.are_too_dear(now)) return false;
       yield_once(entry);
       if (done() || progress_.step(entry)) return true;
     }
@@ -205,7 +174,7 @@ void Waiter::yield_once(Entry& entry) {
   own_yields.note(start, end);
   // One slow yield may be an interrupt, so it takes two to stop the spinning.
   const bool ran_another =
-      end - start > yield_to_nobody || (is_in_crowded_job_ && own_yields.have_switched());
+      end - start > yield_to_nobody || (is_in_crowded_job_ && has_switched());
   crowding_ = std::clamp(crowding_ + (ran_another ? 1 : -1), -1, most_crowding);
   exchange_.is_crowded = crowding_ > most_crowding / 4;
   if (!ran_another || yields_ % yields_between_moves != 0) return;
@@ -235,7 +204,7 @@ void Waiter::pause(Entry& entry) {
   // Only a long wait is worth a yield, which would hold up an answer that is about to come.
   const std::uint64_t completed = exchange_.completions.count();
   if (std::exchange(completed_at_last_pause_, completed) != completed) pauses_in_vain_ = 0;
-  if ((crowding_ > 0 && !own_yields.are_too_dear()) || ++pauses_in_vain_ % pauses_between_yields == 0)
+  if ((crowding_ > 0 && !own_yields.are_too_dear(now)) || ++pauses_in_vain_ % pauses_between_yields == 0)
     yield_once(entry);
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/proxy_call.hpp"
+#include "base/yields.hpp"
 #include "link/proxy/proxy_link.hpp"
 
 namespace weft::link::proxy {
@@ -84,14 +85,17 @@ Result<> Agent::run(std::function<void()> on_connection) {
   on_connection_ = std::move(on_connection);
   memory_.reset();
   std::optional<Instant> idle_since;
+  Yields yields;
   for (std::uint32_t steps = 0; has_client_ && !is_betrayed_; ++steps) {
     const bool is_due = steps % steps_between_full_steps == 0;
     if (is_due) doze({}, false);
     if (step(is_due || idle_since)) {
       idle_since.reset();
-    } else if (const Instant now = real_clock().now(); now - idle_since.value_or(now) < poll_time) {
+    } else if (const Instant now = real_clock().now();
+               now - idle_since.value_or(now) < poll_time && !yields.are_too_dear([&] { return now; })) {
       idle_since = idle_since.value_or(now);
       ::sched_yield();
+      yields.note(now, real_clock().now());
     } else {
       sleep();
       idle_since = real_clock().now();
