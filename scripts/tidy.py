@@ -44,14 +44,22 @@ class Unit:
         return [self.directory / name for name in names]
 
 
+def _files_in(source: Path) -> list[Path]:
+    """The build's Unity folders hold files that only include others."""
+    if source.parent.name != "Unity":
+        return [source]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', source.read_text())]
+
+
 def units_under(paths: list[Path], build: Path) -> list[Unit]:
     """Generated files are left out, and a file that is compiled several times is checked once."""
     units: dict[Path, Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        file = Path(entry["file"]).resolve()
-        if any(map(file.is_relative_to, paths)) and not file.is_relative_to(build):
-            words = shlex.split(PRECOMPILED_HEADER.sub("", entry["command"]))
-            units.setdefault(file, Unit(file, Path(entry["directory"]), tuple(words[: words.index("-o")])))
+        words = shlex.split(PRECOMPILED_HEADER.sub("", entry["command"]))
+        compiler = tuple(words[: words.index("-o")])
+        for file in _files_in(Path(entry["file"]).resolve()):
+            if any(map(file.is_relative_to, paths)) and not file.is_relative_to(build):
+                units.setdefault(file, Unit(file, Path(entry["directory"]), compiler))
     return list(units.values())
 
 

@@ -18,7 +18,7 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr std::size_t large = 300'000;
+constexpr std::size_t long_size = 300'000;
 
 template <class Holder>
 std::string private_data_in(const Holder& holder) {
@@ -195,9 +195,9 @@ using Ending = Connected;
 INSTANTIATE_TEST_SUITE_P(Over, Ending, every_link, by_name);
 
 TEST_P(Ending, AbruptlyFlushesAllThatIsPendingAndAllThatIsPostedLater) {
-  const Memory& memory = client.enrol(std::string(large, 'x'));
+  const Memory& memory = client.enrol(std::string(long_size, 'x'));
   client.receive(memory.local(0, 1), 1);
-  client.send(memory.local(0, large), 2);
+  client.send(memory.local(0, long_size), 2);
   client.send(memory.local(0, 1), 3, DAT_COMPLETION_SUPPRESS_FLAG);
   must(::dat_ep_disconnect(client.endpoint, DAT_CLOSE_ABRUPT_FLAG));
   client.expect_connection_event(DAT_CONNECTION_EVENT_DISCONNECTED);
@@ -218,16 +218,16 @@ TEST_P(Ending, AbruptlyFlushesAllThatIsPendingAndAllThatIsPostedLater) {
 }
 
 TEST_P(Ending, GracefullyFinishesTheRequestsFirst) {
-  const Memory& source = client.enrol(pattern(large, 1));
-  const Memory& target = server.enrol(std::string(large, '-'));
-  client.send(source.local(0, large), 1);
+  const Memory& source = client.enrol(pattern(long_size, 1));
+  const Memory& target = server.enrol(std::string(long_size, '-'));
+  client.send(source.local(0, long_size), 1);
   must(::dat_ep_disconnect(client.endpoint, DAT_CLOSE_GRACEFUL_FLAG));
   EXPECT_EQ(state_of(client.endpoint), DAT_EP_STATE_DISCONNECT_PENDING);
-  server.receive(target.local(0, large), 2);
+  server.receive(target.local(0, long_size), 2);
   client.expect_connection_event(DAT_CONNECTION_EVENT_DISCONNECTED);
   server.expect_connection_event(DAT_CONNECTION_EVENT_DISCONNECTED);
-  expect_completion(client.requests, 1, large);
-  expect_completion(server.receives, 2, large);
+  expect_completion(client.requests, 1, long_size);
+  expect_completion(server.receives, 2, long_size);
   EXPECT_TRUE(target.bytes == source.bytes);
 }
 
@@ -265,9 +265,9 @@ TEST_P(Death, OfThePeerBreaksTheConnectionAndFlushesItsTransfers) {
   Side survivor(only_over(GetParam()));
   call(survivor.endpoint, qualifier);
   survivor.expect_connection_event(DAT_CONNECTION_EVENT_ESTABLISHED);
-  const Memory& memory = survivor.enrol(std::string(large, 'x'));
+  const Memory& memory = survivor.enrol(std::string(long_size, 'x'));
   survivor.receive(memory.local(0, 1), 1);
-  survivor.send(memory.local(0, large), 2);
+  survivor.send(memory.local(0, long_size), 2);
 
   ::kill(child, SIGKILL);
   ::waitpid(child, nullptr, 0);

@@ -6,7 +6,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-const std::string actor = built("actor");
+const std::string starter = built("actor");
 
 TEST(Starting, AProgramWithoutMpiRunsOnEveryRankUnderEachName) {
   const std::string host = lines_of(run({.words = {"hostname"}}).out).at(0);
@@ -18,13 +18,13 @@ TEST(Starting, AProgramWithoutMpiRunsOnEveryRankUnderEachName) {
 
 TEST(Starting, ProgramListsNumberTheirRanksInTurn) {
   const std::string steps = "join exchange place leave";
-  EXPECT_TRUE(printed(run(job({"-n 2", actor, steps, ": -n 1", actor, steps})),
+  EXPECT_TRUE(printed(run(job({"-n 2", starter, steps, ": -n 1", starter, steps})),
                       {"rank 0 of 3, program 0", "rank 1 of 3, program 0", "rank 2 of 3, program 1"}));
 }
 
 TEST(Starting, ManyRanksExchangeLargePartsAboveALowDescriptorLimit) {
   const std::string script = R"(ulimit -Sn 64; exec "$0" -n 100 "$1" join exchange=5000 leave)";
-  EXPECT_TRUE(printed(run({.words = {"sh", "-c", script, staged("bin/mpiexec"), actor}}), {}));
+  EXPECT_TRUE(printed(run({.words = {"sh", "-c", script, staged("bin/mpiexec"), starter}}), {}));
 }
 
 TEST(Starting, AHardDescriptorLimitIsExplained) {
@@ -34,8 +34,8 @@ TEST(Starting, AHardDescriptorLimitIsExplained) {
 }
 
 TEST(Starting, RanksShareAKeyThatIsNewForEachJobAndInNoEnvironment) {
-  const Outcome first = run(job({"-n 2", actor, "join exchange key 0:system=env leave"}));
-  const Outcome second = run(job({"-n 3", actor, "join exchange key leave"}));
+  const Outcome first = run(job({"-n 2", starter, "join exchange key 0:system=env leave"}));
+  const Outcome second = run(job({"-n 3", starter, "join exchange key leave"}));
   const std::string key = lines_of(second.out).at(0);
   EXPECT_TRUE(printed(second, Words(3, key)));
   EXPECT_THAT(first.out, Not(HasSubstr(key)));
@@ -63,7 +63,7 @@ TEST(Starting, ARankInheritsNoDescriptorAndNoBlockedSignalOfOurs) {
   Words expected = lines_of(run({.words = {"sh", "-c", look}}).out);
   EXPECT_TRUE(printed(run(shell_job("-n 1", look)), expected));
   expected.emplace_back("system gave 0");
-  EXPECT_TRUE(printed(run(job({actor, "join"}, {"system=" + look, "leave"})), expected));
+  EXPECT_TRUE(printed(run(job({starter, "join"}, {"system=" + look, "leave"})), expected));
 }
 
 TEST(Starting, AProgramIsFoundInItsDirectoryOrOnItsPath) {
@@ -105,20 +105,20 @@ TEST(Starting, AMisspeltSettingIsReportedOnceWhoeverSetIt) {
 }
 
 TEST(Starting, AWrapperMayRunSeveralProgramsInTurn) {
-  const std::string program = "'" + actor + "' join exchange 1:place leave; ";
+  const std::string program = "'" + starter + "' join exchange 1:place leave; ";
   EXPECT_TRUE(printed(run(shell_job("-n 3", program + program + "exec " + program)),
                       Words(3, "rank 1 of 3, program 0")));
 }
 
 TEST(Starting, AProgramThatARankStartsIsAJobOfOne) {
-  const std::string inner = "1:system='" + actor + "' join exchange place leave";
+  const std::string inner = "1:system='" + starter + "' join exchange place leave";
   EXPECT_TRUE(
-      printed(run(job({"-n 2", actor, "join exchange"}, {inner, "leave", inner})),
+      printed(run(job({"-n 2", starter, "join exchange"}, {inner, "leave", inner})),
               {"rank 0 of 1, program 0", "system gave 0", "rank 0 of 1, program 0", "system gave 0"}));
 }
 
 TEST(Starting, ARankThatTheJobLacksIsTurnedAway) {
-  const Outcome outcome = run(job({"env WEFT_RANK=5", actor, "join"}));
+  const Outcome outcome = run(job({"env WEFT_RANK=5", starter, "join"}));
   EXPECT_EQ(outcome.status, 70);
   EXPECT_THAT(outcome.err, HasSubstr("WEFT_RANK=5, but the job has 1 ranks"));
 }

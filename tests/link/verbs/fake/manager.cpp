@@ -9,7 +9,7 @@
 namespace weft::fake {
 namespace {
 
-struct Channel : rdma_event_channel, Counted {
+struct EventChannel : rdma_event_channel, Counted {
   Bell bell;
   int ids = 0;
 };
@@ -35,7 +35,7 @@ void raise(Id& id, rdma_cm_event_type event) {
 }
 
 rdma_cm_id* make_local(rdma_event_channel* channel, int index, void* context) {
-  ++static_cast<Channel*>(channel)->ids;
+  ++static_cast<EventChannel*>(channel)->ids;
   return tables().ids[index].local = new LocalId{{.channel = channel, .context = context}, {}, index};
 }
 
@@ -57,20 +57,20 @@ void part(Id& id) {
 rdma_event_channel* create_event_channel() {
   const Lock lock;
   if (call_fails()) return nullptr;
-  auto* channel = new Channel{};
+  auto* channel = new EventChannel{};
   channel->fd = channel->bell.fd();
   return channel;
 }
 
 void destroy_event_channel(rdma_event_channel* channel) {
   const Lock lock;
-  require(static_cast<Channel*>(channel)->ids == 0, "an event channel outlives its ids");
-  delete static_cast<Channel*>(channel);
+  require(static_cast<EventChannel*>(channel)->ids == 0, "an event channel outlives its ids");
+  delete static_cast<EventChannel*>(channel);
 }
 
 int get_event(rdma_event_channel* channel, rdma_cm_event** event) {
   const Lock lock;
-  const Bell& bell = static_cast<Channel*>(channel)->bell;
+  const Bell& bell = static_cast<EventChannel*>(channel)->bell;
   for (Id& id : all_ids()) {
     if (!id.is_used || id.bell != bell.name || id.head == id.tail) continue;
     if (id.local == nullptr) make_local(channel, static_cast<int>(&id - tables().ids.data()), nullptr);
@@ -92,7 +92,7 @@ int ack_event(rdma_cm_event* event) {
 int create_id(rdma_event_channel* channel, rdma_cm_id** id, void* context, rdma_port_space /*space*/) {
   const Lock lock;
   if (call_fails()) return -1;
-  *id = make_local(channel, new_id(static_cast<Channel*>(channel)->bell.name), context);
+  *id = make_local(channel, new_id(static_cast<EventChannel*>(channel)->bell.name), context);
   return 0;
 }
 
@@ -107,7 +107,7 @@ int destroy_id(rdma_cm_id* id) {
     call.is_used = false;
   }
   shared(id).is_used = false;
-  --static_cast<Channel*>(id->channel)->ids;
+  --static_cast<EventChannel*>(id->channel)->ids;
   delete static_cast<LocalId*>(id);
   return 0;
 }

@@ -26,7 +26,7 @@ struct Channel : ibv_comp_channel, Counted {
 struct LocalRegion : ibv_mr, Counted {};
 
 Context& context_of(ibv_context* context) { return *static_cast<Context*>(context); }
-const Profile& profile_of(ibv_context* context) { return fake::profile_of(context_of(context).card); }
+const Profile& profile_behind(ibv_context* context) { return profile_of(context_of(context).card); }
 
 std::nullptr_t refuse(int number) {
   errno = number;
@@ -35,7 +35,7 @@ std::nullptr_t refuse(int number) {
 
 int card_named(const std::string& name) {
   for (int card = 0;; ++card) {
-    if (name == std::string(fake::profile_of(card).name).append(wire_names[card % 3])) return card;
+    if (name == std::string(profile_of(card).name).append(wire_names[card % 3])) return card;
   }
 }
 
@@ -80,7 +80,7 @@ int close_device(ibv_context* context) {
 
 int query_device(ibv_context* context, ibv_device_attr* device) {
   const Lock lock;
-  const Profile& can = profile_of(context);
+  const Profile& can = profile_behind(context);
   *device = {.max_qp_wr = can.max_qp_wr,
              .max_sge = can.max_sge,
              .max_sge_rd = can.max_sge_rd,
@@ -101,12 +101,12 @@ int query_port(ibv_context* context, std::uint8_t /*number*/, ibv_port_attr* por
   *port = {
       .state = controls().ports_are_down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE,
       .max_mtu = IBV_MTU_4096,
-      .active_mtu = profile_of(context).mtu,
+      .active_mtu = profile_behind(context).mtu,
       .gid_tbl_len = gid_count,
-      .max_msg_sz = profile_of(context).max_message,
+      .max_msg_sz = profile_behind(context).max_message,
       .pkey_tbl_len = static_cast<std::uint16_t>(controls().partitions.size()),
       .lid = static_cast<std::uint16_t>(is_ib ? card + controls().first_lid : 0),
-      .active_width = static_cast<std::uint8_t>(profile_of(context).name == "tiny" ? 1 : 2),
+      .active_width = static_cast<std::uint8_t>(profile_behind(context).name == "tiny" ? 1 : 2),
       .active_speed = 32,
       .link_layer = static_cast<std::uint8_t>(is_ib ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET)};
   return call_fails() ? EIO : 0;
@@ -155,7 +155,7 @@ ibv_mr* register_memory(ibv_pd* domain, void* start, std::size_t size, int acces
   if (call_fails()) return nullptr;
   const bool is_written = (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) != 0;
   if (size == 0 || (is_written && (access & IBV_ACCESS_LOCAL_WRITE) == 0)) return refuse(EINVAL);
-  if ((access & IBV_ACCESS_REMOTE_ATOMIC) != 0 && profile_of(domain->context).atomics == IBV_ATOMIC_NONE)
+  if ((access & IBV_ACCESS_REMOTE_ATOMIC) != 0 && profile_behind(domain->context).atomics == IBV_ATOMIC_NONE)
     return refuse(EOPNOTSUPP);
   if (controls().locked + locked_by(start, size) > controls().lockable) return refuse(ENOMEM);
   controls().locked += locked_by(start, size);
@@ -211,7 +211,7 @@ ibv_cq* create_cq(ibv_context* context, int size, void* own_context, ibv_comp_ch
                   int /*vector*/) {
   const Lock lock;
   if (call_fails()) return nullptr;
-  if (size < 1 || size > profile_of(context).max_cqe) return refuse(EINVAL);
+  if (size < 1 || size > profile_behind(context).max_cqe) return refuse(EINVAL);
   auto* queue = new LocalCompletions{{.context = context, .channel = channel, .cq_context = own_context},
                                      {},
                                      take_entry(tables().completion_queues)};
@@ -244,7 +244,7 @@ int make_receive_queue(std::uint32_t capacity) {
 
 ibv_srq* create_srq(ibv_pd* domain, ibv_srq_init_attr* wanted) {
   const Lock lock;
-  const Profile& can = profile_of(domain->context);
+  const Profile& can = profile_behind(domain->context);
   require(can.max_srq_wr != 0, "only a card that has shared receive queues is asked for one");
   if (call_fails()) return nullptr;
   if (std::cmp_greater(wanted->attr.max_wr, can.max_srq_wr)) return refuse(EINVAL);
@@ -265,7 +265,7 @@ int destroy_srq(ibv_srq* handle) {
 
 ibv_qp* create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
   const Lock lock;
-  const Profile& can = profile_of(domain->context);
+  const Profile& can = profile_behind(domain->context);
   const ibv_qp_cap& cap = wanted->cap;
   if (wanted->qp_type != IBV_QPT_RC ||
       std::cmp_greater(std::max(cap.max_send_wr, cap.max_recv_wr), can.max_qp_wr) ||
@@ -298,7 +298,7 @@ ibv_qp* create_qp(ibv_pd* domain, ibv_qp_init_attr* wanted) {
 }
 
 int make_ready_to_receive(Pair& pair, const ibv_qp_attr& wanted) {
-  const Profile& can = fake::profile_of(pair.card);
+  const Profile& can = profile_of(pair.card);
   require(wanted.path_mtu <= can.mtu, "a path's MTU is not above the port's");
   if (wanted.max_dest_rd_atomic > can.read_depth) return EINVAL;
   if (wire_of(pair.card) == Wire::roce && wanted.ah_attr.is_global == 0) return EINVAL;
@@ -314,7 +314,7 @@ int make_ready_to_receive(Pair& pair, const ibv_qp_attr& wanted) {
 int make_ready_to_send(Pair& pair, const ibv_qp_attr& wanted) {
   require(wanted.retry_cnt < 7 && wanted.timeout != 0, "a pair gives up on a dead peer");
   require(wanted.rnr_retry < 7, "a pair gives up on a peer that posts no receive");
-  if (wanted.max_rd_atomic > fake::profile_of(pair.card).read_depth) return EINVAL;
+  if (wanted.max_rd_atomic > profile_of(pair.card).read_depth) return EINVAL;
   pair.attributes.sq_psn = wanted.sq_psn;
   pair.attributes.max_rd_atomic = wanted.max_rd_atomic;
   pair.attributes.timeout = wanted.timeout;
@@ -349,7 +349,7 @@ int destroy_qp(ibv_qp* handle) {
   auto* local = static_cast<LocalPair*>(handle);
   Pair& pair = local->shared();
   CompletionQueue& queue = tables().completion_queues[pair.completions];
-  const bool discards = profile_of(handle->context).discards_completions_of_destroyed_pairs;
+  const bool discards = profile_behind(handle->context).discards_completions_of_destroyed_pairs;
   for (std::uint32_t next = queue.head, end = std::exchange(queue.tail, queue.head); next != end; ++next) {
     CompletionQueue::Entry entry = queue.entries[next % queue.entries.size()];
     const bool is_its = entry.completion.qp_num == handle->qp_num;
