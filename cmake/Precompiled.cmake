@@ -23,6 +23,9 @@ endfunction()
 
 # Optimising test bodies triples their build time and tests nothing more.
 set(WEFT_TEST_FLAGS -O0 -fPIC)
+if(NOT WEFT_SANITIZE)
+  list(APPEND WEFT_TEST_FLAGS -g0)
+endif()
 
 function(weft_compile_as_test target)
   if(NOT TARGET headers_for_tests)

@@ -1,24 +1,20 @@
-# A target's files in one folder are compiled as one, which halves the build's time. So their private names must
-# differ. -DWEFT_UNITY=OFF compiles each by itself, which suits an editor and small changes better.
-option(WEFT_UNITY "Compile each folder of a target as one file" ON)
+# weft_unite_folders(DIRECTORY): below it, a target's files in one folder are compiled as one. That saves a third
+# of the time, but their private names must differ, which scripts/check_private_names.py holds.
+#
+# It is only for tests. What one file includes can change what a name means in the next, without a word.
 
 function(weft_unite_folders_of target directory)
   get_target_property(sources ${target} SOURCES)
-  list(FILTER sources INCLUDE REGEX "[.]cpp$")
+  list(FILTER sources INCLUDE REGEX "^[^/].*[.]cpp$")
   list(LENGTH sources count)
   if(count LESS 2)
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory} NORMALIZE)
-    cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} is_generated)
-    if(NOT is_generated)
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-      string(MAKE_C_IDENTIFIER ${folder} group)
-      set_source_files_properties(${source} DIRECTORY ${directory} PROPERTIES UNITY_GROUP ${group})
-    endif()
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "of/${folder}" group)
+    set_source_files_properties(${directory}/${source} DIRECTORY ${directory} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
 
@@ -32,7 +28,3 @@ function(weft_unite_folders directory)
     weft_unite_folders(${child})
   endforeach()
 endfunction()
-
-if(WEFT_UNITY)
-  weft_unite_folders(${PROJECT_SOURCE_DIR})
-endif()

@@ -25,3 +25,5 @@ add_subdirectory(soak)
 add_subdirectory(programs)
 add_subdirectory(release)
 add_subdirectory(fuzz)
+
+weft_unite_folders(${CMAKE_CURRENT_SOURCE_DIR})

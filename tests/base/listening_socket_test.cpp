@@ -30,18 +30,18 @@ class Hoard : Pinned {
   std::vector<Fd> held_;
 };
 
-struct Listening : testing::Test {
+struct AListeningSocket : testing::Test {
   std::string name = fmt::format("weft/test/listening/{}", ::getpid());
   ListeningSocket listener{listen_unix(name).value()};
 };
 
-TEST_F(Listening, TakesEachCallerOnce) {
+TEST_F(AListeningSocket, TakesEachCallerOnce) {
   const Fd caller = connect_unix(name).value();
   EXPECT_TRUE(listener.accept().value());
   EXPECT_FALSE(listener.accept().value());
 }
 
-TEST_F(Listening, SendsCallersAwayWhileItHasNoDescriptor) {
+TEST_F(AListeningSocket, SendsCallersAwayWhileItHasNoDescriptor) {
   const Fd first = connect_unix(name).value();
   const Fd second = connect_unix(name).value();
   std::vector<Result<Fd>> outcomes;
@@ -58,7 +58,7 @@ TEST_F(Listening, SendsCallersAwayWhileItHasNoDescriptor) {
   EXPECT_EQ(::recv(second.get(), &byte, 1, 0), 0);
 }
 
-TEST_F(Listening, GivesACallerTheRoomThatItsOwnerMakes) {
+TEST_F(AListeningSocket, GivesACallerTheRoomThatItsOwnerMakes) {
   const Fd caller = connect_unix(name).value();
   Result<Fd> taken;
   {

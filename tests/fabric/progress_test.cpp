@@ -28,8 +28,8 @@ std::unique_ptr<Engine> make_engine(const Settings& settings, const Key& key = {
   return Engine::create({.key = key, .links = allowed_links(settings)}).value();
 }
 
-Errc send(Engine& engine, PeerId to, std::uint64_t tag, std::size_t size,
-          SendMode mode = SendMode::standard) {
+Errc send_and_wait(Engine& engine, PeerId to, std::uint64_t tag, std::size_t size,
+                   SendMode mode = SendMode::standard) {
   const Blob data = payload(tag, size);
   Send operation{.envelope = {.tag = tag}, .data = Buffer::of(data.data(), size), .peer = to, .mode = mode};
   Entry entry = engine.enter();
@@ -84,7 +84,7 @@ class RealLink : public testing::TestWithParam<std::string> {
   void start_helpers() { ASSERT_TRUE(one->start_helper() && other->start_helper()); }
   void connect() {
     std::jthread receiver([&] { EXPECT_EQ(receive(*other, peer, 0, 1), Errc::ok); });
-    EXPECT_EQ(send(*one, peer, 0, 1, SendMode::synchronous), Errc::ok);
+    EXPECT_EQ(send_and_wait(*one, peer, 0, 1, SendMode::synchronous), Errc::ok);
   }
 
   std::unique_ptr<Engine> one = make_engine({.links = {GetParam()}});
@@ -94,7 +94,7 @@ class RealLink : public testing::TestWithParam<std::string> {
 TEST_P(RealLink, EnginesThatDialEachOtherAtOnceSwapMessagesOfEverySizeAndClose) {
   const auto swap = [](Engine* engine) {
     for (std::size_t size = 0; size < 8 * mib; size = size * 3 + 1) {
-      const std::jthread sender([&] { EXPECT_EQ(send(*engine, peer, size, size), Errc::ok); });
+      const std::jthread sender([&] { EXPECT_EQ(send_and_wait(*engine, peer, size, size), Errc::ok); });
       EXPECT_EQ(receive(*engine, peer, size, size), Errc::ok);
     }
     close(*engine);
@@ -155,19 +155,19 @@ TEST_P(RealLink, AWaiterAndTheHelpersSleepUntilAMessageComes) {
     std::this_thread::sleep_for(50ms);
     quiet = times_asleep().first - sleeps <= 3 && std::clock() - processor_time < CLOCKS_PER_SEC / 1000;
   }
-  EXPECT_EQ(send(*one, peer, 1, 8), Errc::ok);
+  EXPECT_EQ(send_and_wait(*one, peer, 1, 8), Errc::ok);
 }
 
 TEST_P(RealLink, AMessageWakesAWaiterAtEveryStageOfFallingAsleep) {
   const std::jthread echo([&] {
     for (std::uint64_t tag = 0; tag < 40; ++tag) {
       EXPECT_EQ(receive(*other, peer, tag, 8), Errc::ok);
-      EXPECT_EQ(send(*other, peer, tag, 8), Errc::ok);
+      EXPECT_EQ(send_and_wait(*other, peer, tag, 8), Errc::ok);
     }
   });
   for (std::uint64_t tag = 0; tag < 40; ++tag) {
     std::this_thread::sleep_for(tag * 150us);
-    EXPECT_EQ(send(*one, peer, tag, 8), Errc::ok);
+    EXPECT_EQ(send_and_wait(*one, peer, tag, 8), Errc::ok);
     EXPECT_EQ(receive(*one, peer, tag, 8), Errc::ok);
   }
 }
@@ -175,7 +175,8 @@ TEST_P(RealLink, AMessageWakesAWaiterAtEveryStageOfFallingAsleep) {
 TEST_P(RealLink, ASenderThatSleepsOnAFullLinkIsWokenByRoom) {
   connect();
   const std::jthread sender([&] {
-    for (std::uint64_t tag = 0; tag < 120; ++tag) EXPECT_EQ(send(*one, peer, tag, 100'000), Errc::ok);
+    for (std::uint64_t tag = 0; tag < 120; ++tag)
+      EXPECT_EQ(send_and_wait(*one, peer, tag, 100'000), Errc::ok);
     close(*one);
   });
   std::this_thread::sleep_for(2 * until_asleep);
@@ -198,12 +199,12 @@ TEST_P(RealLink, AWaiterUnderUnbrokenTrafficStillAnswersANewPeer) {
     post<Receive>(*again.engine, again);
     post(*again.engine, again.call);
   };
-  EXPECT_EQ(send(*one, echo.call.peer, 2, 1), Errc::ok);  // Connects it to itself.
+  EXPECT_EQ(send_and_wait(*one, echo.call.peer, 2, 1), Errc::ok);  // Connects it to itself.
   echo.on_done(echo);
 
   std::jthread sender([&] {
     std::this_thread::sleep_for(until_asleep);
-    EXPECT_EQ(send(*other, peer, 0, 1, SendMode::synchronous), Errc::ok);
+    EXPECT_EQ(send_and_wait(*other, peer, 0, 1, SendMode::synchronous), Errc::ok);
   });
   EXPECT_EQ(receive(*one, peer, 0, 1), Errc::ok);
   echo.engine = nullptr;
@@ -236,7 +237,8 @@ TEST_P(RealLink, ManyThreadsShareEachEngine) {
       const std::size_t size = dice.below(dice.one_of({30, 30, 5000, 300'000}));
       const SendMode mode = dice.one_of({SendMode::standard, SendMode::synchronous});
       const bool speaks = speaks_first == (turn % 2 == 0);
-      EXPECT_EQ(speaks ? send(*engine, peer, tag, size, mode) : receive(*engine, peer, tag, size), Errc::ok);
+      EXPECT_EQ(speaks ? send_and_wait(*engine, peer, tag, size, mode) : receive(*engine, peer, tag, size),
+                Errc::ok);
     }
   };
   std::vector<std::jthread> threads;
@@ -323,14 +325,14 @@ TEST(ChoiceOfLink, IsTheFastestThatJoinsThePair) {
     const auto other = make_engine(settings);
     EXPECT_TRUE(other->start_helper());
     const PeerId peer = engine->add_peer(other->address());
-    EXPECT_EQ(send(*engine, peer, 0, 8), Errc::ok);
+    EXPECT_EQ(send_and_wait(*engine, peer, 0, 8), Errc::ok);
     return link_to(*engine, peer);
   };
   EXPECT_EQ(link_to_engine_with({.links = {"tcp", "shm"}}), "shm");
   EXPECT_EQ(link_to_engine_with({.links = {"tcp"}}), "tcp");
   EXPECT_EQ(link_to_engine_with({.links = {"shm", "tcp"}, .pretend_host = "other"}), "tcp");
   const PeerId self = engine->add_peer(engine->address());
-  EXPECT_EQ(send(*engine, self, 0, 8), Errc::ok);
+  EXPECT_EQ(send_and_wait(*engine, self, 0, 8), Errc::ok);
   EXPECT_EQ(link_to(*engine, self), "self");
 }
 
@@ -339,7 +341,7 @@ TEST(ChoiceOfLink, ThatFindsNoneSaysWhy) {
   const auto why_not = [&](const std::unique_ptr<Engine>& other) {
     EXPECT_TRUE(other->start_helper());
     const PeerId peer = engine->add_peer(other->address());
-    EXPECT_EQ(send(*engine, peer, 0, 8), Errc::unreachable);
+    EXPECT_EQ(send_and_wait(*engine, peer, 0, 8), Errc::unreachable);
     return engine->failure_of(peer).message;
   };
   EXPECT_NE(why_not(make_engine({.links = {"tcp"}})).find("WEFT_LINKS"), std::string::npos);
@@ -360,7 +362,7 @@ TEST(ManyPeers, AreHeardAfterTheirRingsHaveGoneDormant) {
     for (std::size_t index = 0; index < spokes.size(); ++index) {
       const std::jthread sender([&] {
         std::this_thread::sleep_for(round * 4ms);
-        EXPECT_EQ(send(*spokes[index], PeerId{0}, index, 8, SendMode::synchronous), Errc::ok);
+        EXPECT_EQ(send_and_wait(*spokes[index], PeerId{0}, index, 8, SendMode::synchronous), Errc::ok);
       });
       EXPECT_EQ(receive(*hub, PeerId(index), index, 8), Errc::ok);
       EXPECT_EQ(link_to(*hub, PeerId(index)), "shm");
@@ -387,7 +389,7 @@ class KilledPeer : public testing::Test {
     // Only the test that plays the launcher has one.
     engine = Engine::create({.links = allowed_links({.links = {link}}, forks)}).value();
     peer = engine->add_peer(Address::parse(hear(lifeline_)).value());
-    ASSERT_EQ(send(*engine, peer, 0, 8, SendMode::synchronous), Errc::ok);
+    ASSERT_EQ(send_and_wait(*engine, peer, 0, 8, SendMode::synchronous), Errc::ok);
     ASSERT_FALSE(hear(lifeline_).empty());
     ASSERT_EQ(engine->link_to(peer), link);
   }
@@ -405,7 +407,7 @@ class KilledPeer : public testing::Test {
     EXPECT_EQ(receive(*engine, peer, 1, 8), Errc::peer_failed);
     killer.join();
     EXPECT_TRUE(pending.is_done() && pending.outcome == Errc::peer_failed);
-    EXPECT_EQ(send(*engine, peer, 0, 8), Errc::peer_failed);
+    EXPECT_EQ(send_and_wait(*engine, peer, 0, 8), Errc::peer_failed);
     close(*engine);
   }
 

@@ -78,7 +78,7 @@ std::size_t lockable() {
   return is_exempt || ::getrlimit(RLIMIT_MEMLOCK, &limit) != 0 ? SIZE_MAX : limit.rlim_cur;
 }
 
-Result<Calls> load_calls() {
+Result<Calls> load() {
   Library library("libibverbs.so.1");
   Calls calls{.lockable = lockable};
   library.bind(calls.get_device_list, "ibv_get_device_list");
@@ -125,7 +125,7 @@ Result<const Calls*> system_calls() {
     return reinterpret_cast<const Calls* (*)()>(stand_in)();
   ::dlerror();  // The application must not find our miss there.
   if (!has_device()) return fail(Errc::unreachable, "this host has no RDMA device");
-  static const Result<Calls>& loaded = *new Result<Calls>(load_calls());  // Links may outlive static objects.
+  static const Result<Calls>& loaded = *new Result<Calls>(load());  // Links may outlive static objects.
   return loaded.map([](const Calls& calls) { return &calls; });
 }
 

@@ -42,7 +42,7 @@ class BoundToOneCpu {
   int cpu_ = -1;
 };
 
-int compare(MPI_Comm first, MPI_Comm second) {
+int likeness(MPI_Comm first, MPI_Comm second) {
   int result = -1;
   MPI_Comm_compare(first, second, &result);
   return result;
@@ -107,10 +107,10 @@ TEST_F(Communicators, ADuplicateHasItsOwnMessages) {
 }
 
 TEST_F(Communicators, CompareByContextMembersAndOrder) {
-  EXPECT_EQ(compare(world, world), MPI_IDENT);
-  EXPECT_EQ(compare(world, duplicate(world)), MPI_CONGRUENT);
-  EXPECT_EQ(compare(world, split(world, 0, -rank)), size > 1 ? MPI_SIMILAR : MPI_CONGRUENT);
-  EXPECT_EQ(compare(world, MPI_COMM_SELF), size > 1 ? MPI_UNEQUAL : MPI_CONGRUENT);
+  EXPECT_EQ(likeness(world, world), MPI_IDENT);
+  EXPECT_EQ(likeness(world, duplicate(world)), MPI_CONGRUENT);
+  EXPECT_EQ(likeness(world, split(world, 0, -rank)), size > 1 ? MPI_SIMILAR : MPI_CONGRUENT);
+  EXPECT_EQ(likeness(world, MPI_COMM_SELF), size > 1 ? MPI_UNEQUAL : MPI_CONGRUENT);
 }
 
 TEST_F(Communicators, SplitOrdersByKeyThenByRank) {
