@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks that no file calls anything by the name of a function that is private to one compiled before it.
 
-A folder's files are compiled as one. The compiler refuses most clashes, but would take this one for an overload.
+A folder of tests is compiled as one file. The compiler refuses most clashes, but takes this for an overload.
 """
 
 import re

@@ -7,8 +7,8 @@
 namespace weft {
 
 /// What one thread has learnt of its yields. A yield to a thread that computes costs that thread's whole time
-/// slice, whereas a sleeper is woken at once. So a thread whose yields keep taking that long does without them
-/// for a while.
+/// slice, whereas a sleeper is woken at once. So a thread whose yields keep taking that long does without
+/// them for a while.
 class Yields {
  public:
   [[nodiscard]] bool are_in_doubt() const noexcept { return doubt_ != 0; }

@@ -63,7 +63,9 @@ Greeter::~Greeter() {
 }
 
 Result<> Greeter::listen(Fd listener) {
-  return context_.poller.watch(listener.get(), *this).map([&] { listeners_.emplace_back(std::move(listener)); });
+  return context_.poller.watch(listener.get(), *this).map([&] {
+    listeners_.emplace_back(std::move(listener));
+  });
 }
 
 void Greeter::stop_listening() noexcept {

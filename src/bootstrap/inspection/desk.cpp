@@ -45,7 +45,9 @@ Desk::~Desk() {
 Result<> Desk::open() {
   return listen_unix(fmt::format("{}{}-{:016x}", name_prefix(), ::getpid(), make_random<std::uint64_t>()))
       .and_then([&](Fd socket) {
-        return poller_.watch(socket.get(), *this).map([&] { listener_ = ListeningSocket(std::move(socket)); });
+        return poller_.watch(socket.get(), *this).map([&] {
+          listener_ = ListeningSocket(std::move(socket));
+        });
       });
 }
 

@@ -173,8 +173,7 @@ void Waiter::yield_once(Entry& entry) {
   const Instant end = now();
   own_yields.note(start, end);
   // One slow yield may be an interrupt, so it takes two to stop the spinning.
-  const bool ran_another =
-      end - start > yield_to_nobody || (is_in_crowded_job_ && has_switched());
+  const bool ran_another = end - start > yield_to_nobody || (is_in_crowded_job_ && has_switched());
   crowding_ = std::clamp(crowding_ + (ran_another ? 1 : -1), -1, most_crowding);
   exchange_.is_crowded = crowding_ > most_crowding / 4;
   if (!ran_another || yields_ % yields_between_moves != 0) return;
