@@ -45,7 +45,7 @@ Task swap_in_place(Call& call, Blocks blocks) {
 }
 
 Task choose_exchange(Call& call, const Blocks& send, const Blocks& receive) {
-  const std::size_t size = receive[0].size();
+  const std::size_t size = (send.is_absent() ? receive : send)[0].size();
   const bool suits_board = call.plan().is_on_one_host() && receive.are_equal();
   // With messages, this would connect every pair, which costs far more than setting up a board.
   Board* board = suits_board ? call.board(call.comm().size() > 4 ? SIZE_MAX : size) : nullptr;

@@ -159,6 +159,7 @@ void Board::post(std::size_t call_size) {
   heading.collective = static_cast<std::uint32_t>(comm_.blocking_collectives());
   heading.call_size = call_size;
   heading.number.store(notices_, std::memory_order_release);  // Whoever sees this sees the text.
+  // This may have to connect to a sleeper. The leader could not wake it for us, since that may be computing.
   wake_sleepers(0, size());
 }
 

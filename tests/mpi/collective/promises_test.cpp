@@ -117,6 +117,18 @@ TEST_F(CollectivePromises, AnAllToAllWithRoomToSpareMovesOnlyWhatIsSent) {
   }
 }
 
+TEST_F(CollectivePromises, AFirstCallArrivesThoughOneRankHasFarMoreRoom) {
+  const int room = rank == last ? 300'000 / sizeof(int) : 1;
+  std::vector<int> received(static_cast<std::size_t>(room) * size, rank);
+  MPI_Bcast(received.data(), room, MPI_INT, 0, duplicate(world));
+  EXPECT_EQ(received[0], 0);
+
+  const std::vector<int> sent(size, rank + 1);
+  MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), room, MPI_INT, duplicate(world));
+  for (int from = 0; from < size; ++from)
+    EXPECT_EQ(received[static_cast<std::size_t>(from) * room], from + 1);
+}
+
 TEST_F(CollectivePromises, OneOfNoDataKeepsRanksInStepHoweverEachSaysNothing) {
   const OwnedComm comm = duplicate(world);
   OwnedType hollow;
