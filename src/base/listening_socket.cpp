@@ -28,6 +28,7 @@ Result<Fd> ListeningSocket::accept(FunctionRef<void()> make_room) {
     make_room();
     caller = next_caller(socket_);
   }
+  if (caller && !spare_) spare_ = any_descriptor();
   if (caller || (!lacks_descriptors() && errno != ENOMEM && errno != ENOBUFS)) return caller;
 
   const bool needs_spare = lacks_descriptors();

@@ -58,6 +58,24 @@ TEST_F(AListeningSocket, SendsCallersAwayWhileItHasNoDescriptor) {
   EXPECT_EQ(::recv(second.get(), &byte, 1, 0), 0);
 }
 
+TEST_F(AListeningSocket, ThatWasMadeInAShortageStillSendsCallersAwayInTheNext) {
+  const std::string other = name + "/other";
+  Fd socket = listen_unix(other).value();
+  std::optional<ListeningSocket> latecomer;
+  {
+    const Hoard hoard(listener.get());
+    latecomer.emplace(std::move(socket));
+  }
+  const Fd first = connect_unix(other).value();
+  const Fd second = connect_unix(other).value();
+  EXPECT_TRUE(latecomer->accept().value());
+  {
+    const Hoard hoard(listener.get());
+    std::ignore = latecomer->accept();
+  }
+  EXPECT_FALSE(is_readable(latecomer->get()));
+}
+
 TEST_F(AListeningSocket, GivesACallerTheRoomThatItsOwnerMakes) {
   const Fd caller = connect_unix(name).value();
   Result<Fd> taken;
