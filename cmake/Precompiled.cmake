@@ -5,8 +5,8 @@ set(CMAKE_PCH_WARN_INVALID OFF)
 # Clang would stop at such a file instead. They differ only in optimisation, so it may use the headers as they are.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-validate-pch -Xclang -fno-pch-timestamp>")
 
-set(WEFT_COMMON_HEADERS <algorithm> <array> <atomic> <chrono> <functional> <memory> <mutex> <optional> <span>
-                        <string> <vector>)
+set(WEFT_COMMON_HEADERS <algorithm> <array> <atomic> <chrono> <deque> <functional> <map> <memory> <mutex> <optional>
+                        <set> <span> <string> <unordered_map> <unordered_set> <vector>)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
 
 function(weft_precompiled_headers name)

@@ -27,6 +27,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-
 add_compile_options(-fno-tree-slp-vectorize)
 # Clang blames us for what GCC 12's own std::stable_sort calls.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
+# GCC's garbage collector costs up to a fifth of a large file's time. It is put off until 400 MB are in use.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=400000>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(WEFT_WERROR)
   add_compile_options(-Werror)

@@ -88,9 +88,9 @@ std::vector<Input> seeds() {
   const auto call = [](Maker maker, const Arguments& arguments) {
     return Record(maker, WireWriter().put(arguments).put_raw(Blob(32, std::byte{0x3F})).bytes());
   };
-  std::vector<Input> all;
-  for (Count basic = 0; basic < static_cast<Count>(type_id_count); ++basic)
-    all.push_back({call(Maker::predefined, {basic}), call(Maker::contiguous, {2})});
+  std::vector<Input> all(type_id_count);
+  for (Count basic = 0; basic < std::ssize(all); ++basic)
+    all[basic] = {call(Maker::predefined, {basic}), call(Maker::contiguous, {2})};
   all.push_back(
       {call(Maker::vector, {3, 2, 4}), call(Maker::resized, {-8, 40}), call(Maker::hvector, {2, 2, -100})});
   all.push_back({call(Maker::indexed, {1, 2, 5, 0}), call(Maker::structure, {1, 2, 0, 64, 5}),
