@@ -12,7 +12,8 @@ Table = list[list[str]]
 
 LEGEND = (
     "Microseconds per operation, unless a row's name gives a unit. The lead is the best peer's time over\n"
-    "Weft's. A row has the rounds in one state of the cores, and `otherwise` is the lowest lead in any other."
+    "Weft's. A row has the rounds in one state of the cores, and `otherwise` is the lowest lead in any other.\n"
+    "`~` before the state means that the best peer had no round in it, and stands with all its rounds."
 )
 RATIO_LEGEND = "A ratio is Weft's, in the state that its two rows have most in common, which may be another."
 SWEEP_LEGEND = (
@@ -39,7 +40,7 @@ def _verdict(usual: Comparison) -> list[str]:
         "-" if each is None else f"{each:.2f}x" for each in (lead, usual.results.lowest_other_lead(usual.row))
     )
     standing = "" if lead is None else "met" if lead >= target else "behind" if lead < 1 else "ahead"
-    cores = str(usual.state or "-")
+    cores = ("~" if usual.state and best and not usual.is_like_for_like() else "") + str(usual.state or "-")
     return [best[1] if best else "-", cores, *leads, f"{target:.3g}x", standing]
 
 

@@ -26,8 +26,9 @@ double time_batch(Row& row, std::int64_t iterations, MPI_Comm team) {
   MPI_Barrier(team);
   const auto start = std::chrono::steady_clock::now();
   row.run(iterations);
-  return largest_of_all_ranks(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-                              team);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  MPI_Barrier(team);
+  return largest_of_all_ranks(taken.count(), team);
 }
 
 double median(std::vector<double> values) {

@@ -193,6 +193,7 @@ class MachineStates(unittest.TestCase):
     def test_a_peer_that_never_had_a_state_still_competes(self):
         results = results_of(moving([1]), moving(far=[2]), moving([3]))
         self.assertEqual(results.comparison(LAT).best_peer(), (2, "mpich"))
+        self.assertRegex(as_text(results), r"mpich +~near +2.00x")
 
     def test_weft_has_no_lead_in_a_state_that_it_never_had(self):
         results = results_of(moving([1]), moving([2], [8]), moving([3], [9]))
