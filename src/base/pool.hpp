@@ -28,7 +28,7 @@ class Pool : Pinned {
 
   void recycle(T* object) noexcept {
     object->~T();
-    free_ = new (object) Cell{.next = free_};
+    release(object);
   }
 
  private:
@@ -46,7 +46,13 @@ class Pool : Pinned {
   [[gnu::noinline]] void grow() {
     auto* slab = new Slab;
     slab->older = std::exchange(slabs_, slab);
-    for (std::size_t i = cells_per_slab; i-- > 0;) free_ = new (slab->cells + i) Cell{.next = free_};
+    for (std::size_t i = cells_per_slab; i-- > 0;) release(slab->cells + i);
+  }
+
+  // Braces would clear the whole cell.
+  void release(void* memory) noexcept {
+    Cell* cell = new (memory) Cell;
+    cell->next = std::exchange(free_, cell);
   }
 
   Cell* free_ = nullptr;
