@@ -20,6 +20,17 @@ RequestHeader header_of(const Access& access, Request request, unsigned flags) n
           .key = access.region.key};
 }
 
+// These two are for an access that carries data.
+Request request_for(const Access& access) noexcept {
+  return access.kind == Kind::put      ? Request::put
+         : access.kind == Kind::update ? Request::update
+                                       : Request::compare_swap;
+}
+
+std::size_t operands_in(const Access& access) noexcept {
+  return access.kind == Kind::put ? 1 : access.kind == Kind::update ? operands_of(access.op) : 2;
+}
+
 unsigned last_flags(const Access& access) noexcept {
   return RequestHeader::is_last | (access.wants_reply ? RequestHeader::wants_reply : 0);
 }
@@ -79,10 +90,29 @@ void Initiator::post(Access& access) {
   access.uses_bodies = false;
   access.sent = access.answered = 0;
   pending_.push_back(access);
-  if (unsent_ != nullptr) return;
+  if (unsent_ != nullptr || try_fetching_update(access)) return;
   unsent_ = &access;
   if (connection_ != nullptr) send_queued();
   if (unsent_ != nullptr) join_backlog();
+}
+
+// The short path of an atomic, which fits one frame.
+bool Initiator::try_fetching_update(Access& access) {
+  const Span& target = access.target;
+  if (access.kind == Kind::get || !access.returns_data() || access.is_fenced ||
+      access.region.native_key != 0 || target.count != 1 || target.length >= short_limit_ / 2 ||
+      fetched_bytes_due_ + target.length > most_fetched_bytes_due) {
+    return false;
+  }
+  constexpr unsigned flags = RequestHeader::is_last | RequestHeader::fetches | RequestHeader::wants_reply;
+  if (!put_frame(access, header_of(access, request_for(access), flags), target,
+                 operands_in(access) * target.length))
+    return false;
+  fetched_bytes_due_ += target.length;
+  access.sent = target.length;
+  access.wants_reply = true;
+  access.stage = Stage::sent;
+  return true;
 }
 
 bool Initiator::pump() {
@@ -188,11 +218,8 @@ bool Initiator::lend(Access& access) {
 
 bool Initiator::pour(Access& access) {
   const std::uint64_t total = access.target.size();
-  const bool is_swap = access.kind == Kind::compare_swap;
-  const Request request = access.kind == Kind::put ? Request::put
-                          : is_swap                ? Request::compare_swap
-                                                   : Request::update;
-  const std::size_t operands = is_swap ? 2 : request == Request::update ? operands_of(access.op) : 1;
+  const Request request = request_for(access);
+  const std::size_t operands = operands_in(access);
   const unsigned fetches = access.returns_data() ? RequestHeader::fetches | RequestHeader::wants_reply : 0;
   do {
     const Span piece = next_piece(access, piece_size(total));

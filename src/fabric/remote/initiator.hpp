@@ -67,6 +67,7 @@ class Initiator final : public Pump {
     Errc outcome;
   };
 
+  bool try_fetching_update(Access& access);
   void send_queued();
   bool advance(Access& access);
   bool begin(Access& access);

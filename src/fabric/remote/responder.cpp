@@ -97,7 +97,9 @@ Responder::Target Responder::locate(RegionKey key, const Span& span, bool writes
   if (region == nullptr) return {Verdict::stale_key};
   if (writes && !region->options().is_writable) return {Verdict::denied};
   const std::optional<Place> place = region->locate(span);
-  return place ? Target{Verdict::done, region, *place} : Target{Verdict::out_of_range};
+  if (!place) return {Verdict::out_of_range};
+  // A copy of the whole would read wider than what has just been stored, which stalls.
+  return {Verdict::done, region, {place->first, {span.offset, span.length, span.stride, span.count}}};
 }
 
 // All that could refuse a later frame refuses this one, so that the access is done whole or not at all.

@@ -48,7 +48,7 @@ struct alignas(cache_line) Target {
 
   // Traffic's own.
   bool is_listed = false;
-  std::uint64_t last_issued = 0;
+  std::uint64_t last_unconfirmed = 0;  // Only a flush shows that it has taken effect.
   std::uint64_t last_flushed = 0;
   List<Pending, &Pending::target_hook> pending;
 };

@@ -16,6 +16,8 @@ constexpr std::size_t most_failures = 1024;
 // Guarded by the engine. It is never freed, since the helper thread may still run while the process exits.
 constinit Immortal<Pool<Pending>> pool;
 
+bool needs_flush(const Target& target) noexcept { return target.last_unconfirmed > target.last_flushed; }
+
 }  // namespace
 
 void Traffic::list(Target& target) {
@@ -39,8 +41,9 @@ void Traffic::post(fabric::Entry& entry, Target& target, const fabric::RemoteReg
 }
 
 void Traffic::launch(Target& target, Pending& access) {
-  note_issue(target);
-  access.number = issued_;
+  access.number = ++issued_;
+  if (!access.returns_data() && access.kind != fabric::Access::Kind::flush) target.last_unconfirmed = issued_;
+  if (!target.is_listed) list(target);
   access.peer = target.peer;
   engine().post(access);
   target.pending.push_back(access);
@@ -49,7 +52,7 @@ void Traffic::launch(Target& target, Pending& access) {
 }
 
 void Traffic::start_flush(Target& target) {
-  if (target.last_flushed == target.last_issued) return;
+  if (!needs_flush(target)) return;
   Pending& flush = *pool.value.make();
   flush.kind = fabric::Access::Kind::flush;
   flush.region = target.region;
@@ -107,7 +110,7 @@ void Traffic::complete_all(fabric::Entry& entry, Reach reach) {
   }
   const std::uint64_t last = issued_;
   if (!reap_all(last)) engine().wait(entry, [&] { return reap_all(last); });
-  for (Target* target : unflushed_) target->is_listed = target->last_flushed != target->last_issued;
+  for (Target* target : unflushed_) target->is_listed = needs_flush(*target) || !target->pending.empty();
   std::erase_if(unflushed_, [](const Target* target) { return !target->is_listed; });
   std::optional<Problem> problem = take_first([&](const Failure& failure) { return failure.number <= last; });
   if (problem) throw std::move(*problem);

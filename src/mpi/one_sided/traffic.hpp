@@ -44,7 +44,7 @@ class Traffic : Pinned {
   [[nodiscard]] std::uint64_t issued() const noexcept { return issued_; }
   /// For an access that left with Engine::try_put().
   void note_issue(Target& target) {
-    target.last_issued = ++issued_;
+    target.last_unconfirmed = ++issued_;
     if (!target.is_listed) [[unlikely]]
       list(target);
   }
