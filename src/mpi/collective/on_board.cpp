@@ -184,21 +184,24 @@ void all_gather(Board& board, fabric::Entry& entry, const fabric::Buffer& own, c
 
 void all_to_all(Board& board, fabric::Entry& entry, const Blocks& send, const Blocks& receive) {
   const std::size_t size = std::min(send[0].size(), receive[0].size());
+  const int others = board.size() - 1;
   const std::size_t share = std::min(size, share_of_sheet(board, 1));
-  const std::size_t used = share * board.size();
+  const std::size_t used = share * others;
+  // A sheet has no share for its author, so that two members, who swap sheets, write where they have read.
+  const auto place = [&](int from, int to) { return (to - from + (to < from ? others : -1)) * share; };
   const Collector collector(board, size);
   for (std::size_t offset = 0; offset < size; offset += share) {
     const std::size_t length = part_of(size, offset, share);
     for (int member = 0; member < board.size(); ++member) {
       if (member != board.self())
-        board.copier(member).put({board.next_sheet(used) + member * share, length}, send[member].buffer(),
-                                 offset);
+        board.copier(member).put({board.next_sheet(used) + place(board.self(), member), length},
+                                 send[member].buffer(), offset);
     }
     board.meet(entry, size);
     for (int member = 0; member < board.size(); ++member) {
       if (member == board.self()) continue;
       collector.take(member, receive[member].buffer(), offset,
-                     {board.sheet(member, used) + board.self() * share, length});
+                     {board.sheet(member, used) + place(member, board.self()), length});
     }
   }
 }
