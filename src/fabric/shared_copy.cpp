@@ -17,12 +17,12 @@ namespace {
 constexpr std::uint32_t copies_between_timings = 13;
 constexpr std::uint32_t copies_between_trials = 23 * copies_between_timings;
 
-template <auto Rival>
+template <auto Usual, auto Rival>
 void copy_as_chosen(CopyChooser& chooser, std::byte* to, Bytes from) noexcept {
   using Stopwatch = std::chrono::steady_clock;
   const auto [is_rival, is_timed] = chooser.next();
   const Stopwatch::time_point start = is_timed ? Stopwatch::now() : Stopwatch::time_point{};
-  (is_rival ? Rival : copy_bytes)(to, from.data(), from.size());
+  (is_rival ? Rival : Usual)(to, from.data(), from.size());
   if (!is_timed) return;
   std::atomic_thread_fence(std::memory_order_seq_cst);  // The last stores are still under way.
   chooser.note(is_rival,
@@ -104,22 +104,30 @@ void CopyChooser::note(bool is_rival, float cost) noexcept {
 }
 
 void SharedCopier::put_block(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
-  if (data.is_contiguous())
-    return copy_as_chosen<copy_past_cache>(puts_, room.data(), {data.base + offset, room.size()});
+  if (data.is_contiguous()) {
+    const Bytes from(data.base + offset, room.size());
+    return outgrows_cache(data.size, false)
+               ? copy_as_chosen<copy_interleaved, copy_past_cache>(long_puts_, room.data(), from)
+               : copy_as_chosen<copy_bytes, copy_past_cache>(puts_, room.data(), from);
+  }
   // Small stores would wait for their lines one by one.
   alignas(cache_line) std::array<std::byte, 2 * smallest_staged> staging;
   std::size_t done = 0;
   while (room.size() - done >= smallest_staged) {
     const MutableBytes part(staging.data(), std::min(staging.size(), room.size() - done));
     data.read(offset + done, part);
-    copy_as_chosen<copy_past_cache>(puts_, &room[done], part);
+    copy_as_chosen<copy_bytes, copy_past_cache>(puts_, &room[done], part);
     done += part.size();
   }
   data.read(offset + done, room.subspan(done));
 }
 
 void SharedCopier::get_block(std::byte* to, Bytes from) noexcept {
-  copy_as_chosen<copy_interleaved>(gets_, to, from);
+  copy_as_chosen<copy_bytes, copy_interleaved>(gets_, to, from);
+}
+
+void SharedCopier::get_part_of_long(std::byte* to, Bytes from) noexcept {
+  copy_as_chosen<copy_interleaved, copy_past_cache>(long_gets_, to, from);
 }
 
 }  // namespace weft::fabric

@@ -21,7 +21,7 @@ void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noe
 /// Several parts side by side, since the processor fetches only so far ahead in each.
 void copy_interleaved(std::byte* to, const std::byte* from, std::size_t size) noexcept;
 
-/// Chooses between memcpy and a rival, which must be faster by a margin.
+/// Chooses between the usual copy and a rival, which must be faster by a margin.
 class CopyChooser {
  public:
   struct Choice {
@@ -57,6 +57,8 @@ class SharedCopier {
     bytes.size() < smallest_interleaved || !data.is_contiguous() ? data.write(offset, bytes)
                                                                  : get_block(data.base + offset, bytes);
   }
+  /// The same, for a message that outgrows the cache.
+  void get_part_of_long(std::byte* to, Bytes from) noexcept;
 
  private:
   static constexpr std::size_t smallest_interleaved = 8 * kib;
@@ -67,6 +69,9 @@ class SharedCopier {
 
   CopyChooser puts_{1.5F};  // Going past the cache also slows the reader, which the writer does not see.
   CopyChooser gets_{1};
+  // Those that come from main memory, or go there, have other costs.
+  CopyChooser long_puts_{1.5F};
+  CopyChooser long_gets_{1.1F};
 };
 
 }  // namespace weft::fabric

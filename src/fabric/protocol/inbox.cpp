@@ -182,7 +182,10 @@ Errc Inbox::on_data(const DataHeader& header, Bytes payload) {
   Receive* receive = expecting(header.receive, header.offset, payload.size());
   if (receive == nullptr) return Errc::bad_frame;
   if (receive->data.is_contiguous() && outgrows_cache(wanted_by(*receive), exchange_.is_crowded)) {
-    copy_past_cache(receive->data.base + header.offset, payload.data(), payload.size());
+    std::byte* to = receive->data.base + header.offset;
+    // In a crowd, the gain is the others' too, and no timing would show it.
+    exchange_.is_crowded ? copy_past_cache(to, payload.data(), payload.size())
+                         : copier_.get_part_of_long(to, payload);
   } else {
     copier_.get(receive->data, header.offset, payload);
   }
