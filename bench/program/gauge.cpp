@@ -18,6 +18,8 @@ namespace {
 
 constexpr int bursts = 8;
 constexpr int round_trips = 32;
+/// Beside busy processes, every trip can take a time slice.
+constexpr std::chrono::milliseconds longest_rally{50};
 
 int own_rank() {
   int rank = 0;
@@ -37,11 +39,14 @@ int choose_partner(MPI_Comm team) {
 }
 
 /// It yields now and then, since the scheduler may have put both players on one core.
-void spin_until(auto condition) {
+bool spin_until(auto condition, auto gives_up) {
   constexpr int patience = 4096;
   for (int spins = 1; !condition(); ++spins) {
-    if (spins % patience == 0) sched_yield();
+    if (spins % patience != 0) continue;
+    if (gives_up()) return false;
+    sched_yield();
   }
+  return true;
 }
 
 double fastest_of_bursts(auto burst) {
@@ -103,23 +108,28 @@ Reading Gauge::read() {
 Reading Gauge::serve() {
   const double pace = fastest_of_bursts(keep_the_core_busy);
   std::int64_t ball = court_->ball.load();
+  const auto deadline = std::chrono::steady_clock::now() + longest_rally;
+  bool is_in_time = true;
   const double rally = fastest_of_bursts([&] {
-    for (int trip = 0; trip < round_trips; ++trip) {
+    for (int trip = 0; trip < round_trips && is_in_time; ++trip) {
       court_->ball.store(ball + 1, std::memory_order_release);
       ball += 2;
-      spin_until([&] { return court_->ball.load() == ball; });
+      is_in_time = spin_until([&] { return court_->ball.load() == ball; },
+                              [&] { return std::chrono::steady_clock::now() > deadline; });
     }
   });
   const Reading reading{rally / (2 * round_trips), std::max(pace, court_->partners_pace.load())};
+  court_->ball.store(ball);  // Even if it has not come back.
   court_->readings.store(readings_);
-  return reading;
+  return is_in_time ? reading : Reading{};
 }
 
 void Gauge::answer() {
   court_->partners_pace.store(fastest_of_bursts(keep_the_core_busy));
   for (int trip = 0; trip < bursts * round_trips; ++trip) {
     std::int64_t ball = 0;
-    spin_until([&] { return (ball = court_->ball.load()) % 2 == 1; });
+    if (!spin_until([&] { return (ball = court_->ball.load()) % 2 == 1; }, [this] { return is_over(); }))
+      return;
     court_->ball.store(ball + 1, std::memory_order_release);
   }
 }
