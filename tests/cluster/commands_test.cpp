@@ -1,6 +1,7 @@
 // `weft mgmtd`, `weft agent` and `weft admin`, as an administrator uses them.
 
 #include <netinet/in.h>
+#include <sys/prctl.h>
 #include <csignal>
 
 #include "cluster/daemon.hpp"
@@ -16,6 +17,10 @@ using testing::Not;
 
 /// shm, tcp, e810, or two real devices such as rxe0_to_rxe1.
 class Churn : public testing::TestWithParam<std::string> {
+ public:
+  // The daemon inherits this. A huge page, which the kernel makes when it likes, would look like a leak.
+  static void SetUpTestSuite() { ASSERT_EQ(::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0); }
+
  protected:
   [[nodiscard]] Words environment(bool of_daemon) const {
     const std::string& kind = GetParam();
