@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/gamble.hpp"
 #include "base/yields.hpp"
 
 namespace weft::fabric {
@@ -19,6 +20,8 @@ constexpr std::uint32_t rounds_between_breaks = 64;
 // Nor would a new connection or a death be noticed, once the helper has parked.
 constexpr std::uint32_t rounds_between_full_steps = 4096;
 constexpr Duration spin_time = 20us;
+// Long enough for a peer to wake up and answer.
+constexpr Duration linger_time = 200us;
 constexpr Duration follower_poll_time = 100us;
 // Waking costs tens of microseconds, so a wait that has lasted this long loses about 1% by sleeping.
 constexpr Duration yield_time = 3ms;
@@ -32,6 +35,7 @@ constexpr std::uint32_t pauses_between_yields = 256;
 Instant now() noexcept { return std::chrono::steady_clock::now(); }
 
 constinit thread_local Yields own_yields;
+constinit thread_local Gamble own_lingering;
 constinit thread_local long own_switches = 0;
 
 // Since it was last asked. On a fast machine, two switches take no longer than an interrupt.
@@ -39,6 +43,26 @@ bool has_switched() noexcept {
   rusage usage{};
   ::getrusage(RUSAGE_THREAD, &usage);
   return std::exchange(own_switches, usage.ru_nivcsw) != usage.ru_nivcsw;
+}
+
+// A core that has mostly paused is slow to pick up again, which costs the program's next copy up to 30%.
+[[gnu::always_inline]] inline bool spin_for(Duration length, Progress& progress, Entry& entry,
+                                            Condition done) {
+  for (Instant deadline{};;) {
+    for (int i = 0; i < spins_between_clock_reads; ++i) {
+      if (progress.step(entry) || done()) return true;
+    }
+    entry.outside(cpu_relax);
+    const Instant time = now();
+    if (deadline == Instant{}) deadline = time + length;
+    if (time >= deadline) return false;
+  }
+}
+
+// For a core that is shared with a stranger who computes. Two peers that slept at once would pay for a
+// wake-up with every message, whereas two that are both awake stay so until a time slice ends.
+[[gnu::noinline]] bool linger(Progress& progress, Entry& entry, Condition done) {
+  return own_lingering.take([&] { return spin_for(linger_time, progress, entry, done); });
 }
 
 void set(std::atomic<std::uint32_t>* flag, std::uint32_t value) noexcept {
@@ -136,22 +160,16 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 
 [[gnu::always_inline]] inline bool Waiter::spin(Entry& entry, Condition done) {
   if (crowding_ > 0 || polling_followers_ > 0) return progress_.step(entry) || done();
-  // A core that has mostly paused is slow to pick up again, which costs the program's next copy up to 30%.
-  for (Instant deadline{};;) {
-    for (int i = 0; i < spins_between_clock_reads; ++i) {
-      if (progress_.step(entry) || done()) return true;
-    }
-    entry.outside(cpu_relax);
-    const Instant time = now();
-    if (deadline == Instant{}) deadline = time + spin_time;
-    if (time >= deadline) return false;
-  }
+  return spin_for(spin_time, progress_, entry, done);
 }
 
 bool Waiter::yield(Entry& entry, Condition done) {
   for (Instant deadline{};;) {
     for (int i = 0; i < yields_between_clock_reads; ++i) {
-      if (own_yields.are_too_dear(now)) return false;
+      if (own_yields.are_too_dear(now)) {
+        const bool fellows_need_core = is_in_crowded_job_ || polling_followers_ > 0;
+        return !fellows_need_core && linger(progress_, entry, done);
+      }
       yield_once(entry);
       if (done() || progress_.step(entry)) return true;
     }
