@@ -49,7 +49,7 @@ test-arm64: ## Cross-build for arm64, and run the core's tests under qemu-user
 	@scripts/arm64-root.sh build-arm64/root
 	@cmake --preset arm64 --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build --preset arm64 --parallel $(JOBS)
-	ctest --preset arm64 --parallel $(JOBS) $(CTEST_FLAGS)
+	scripts/arm64-run.sh build-arm64/root ctest --preset arm64 --parallel $(JOBS) $(CTEST_FLAGS)
 
 chaos: ## Strike RUNS jobs with a fault each, seeded from SEED on, LANES at a time
 	@scripts/install-packages.sh build test

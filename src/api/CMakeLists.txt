@@ -3,6 +3,7 @@ add_library(weft_api SHARED endpoint.cpp queue.cpp request.cpp task.cpp)
 add_library(Weft::weft ALIAS weft_api)
 target_include_directories(weft_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(weft_api PRIVATE weft_exported weft_joining)
+weft_compile_as_source(weft_api)
 # The helper thread may outlive a dlclose, so the library stays loaded.
 target_link_options(weft_api PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                      LINKER:-z,nodelete)

@@ -10,8 +10,7 @@ add_library(weft_ofi MODULE
 target_include_directories(weft_ofi SYSTEM PRIVATE ${LIBFABRIC_HEADERS})
 target_compile_definitions(weft_ofi PRIVATE WEFT_MAJOR=${PROJECT_VERSION_MAJOR} WEFT_MINOR=${PROJECT_VERSION_MINOR})
 target_link_libraries(weft_ofi PRIVATE weft_joining)
-target_precompile_headers(weft_ofi PRIVATE ${WEFT_COMMON_HEADERS} <condition_variable> <deque> <list> <map> <set>
-                                           <unordered_map> <unordered_set> <fmt/core.h> <tl/expected.hpp>)
+weft_compile_as_source(weft_ofi)
 # libfabric unloads its providers at exit, while a helper thread may still run.
 target_link_options(weft_ofi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
 if(NOT WEFT_SANITIZE)

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/shared_memory.hpp"
+#include "link/kernel.hpp"
 #include "link/proxy/host.hpp"
 #include "link/rig.hpp"
 #include "link/verbs/kinds.hpp"
@@ -24,6 +25,7 @@ class EveryLink : public testing::TestWithParam<std::string> {
   Side& far = *sides.second;
   const Capabilities can = near.connection->capabilities();
   const std::size_t largest = can.max_frame;
+  const bool copies = can.direct_copy && (GetParam() != "shm" || kernel_copies_between_processes());
 };
 
 TEST_P(EveryLink, BothEndsKnowEachOtherAndUseWhatBothCanDo) {
@@ -120,10 +122,10 @@ TEST_P(EveryLink, DirectCopiesGoBothWaysOrAreRefused) {
   Blob theirs = payload(1, 100'001);
   Blob ours(theirs.size());
   const auto address = std::bit_cast<std::uint64_t>(theirs.data());
-  EXPECT_EQ(near.connection->copy_from(address, ours), can.direct_copy);
-  EXPECT_EQ(is_payload(ours, 1, ours.size()), can.direct_copy);
-  EXPECT_EQ(near.connection->copy_to(address, payload(2, ours.size())), can.direct_copy);
-  EXPECT_TRUE(is_payload(theirs, can.direct_copy ? 2 : 1, ours.size()));
+  EXPECT_EQ(near.connection->copy_from(address, ours), copies);
+  EXPECT_EQ(is_payload(ours, 1, ours.size()), copies);
+  EXPECT_EQ(near.connection->copy_to(address, payload(2, ours.size())), copies);
+  EXPECT_TRUE(is_payload(theirs, copies ? 2 : 1, ours.size()));
 }
 
 TEST_P(EveryLink, MemoryIsSharedOrRefused) {
@@ -222,7 +224,7 @@ TEST_P(LinkBetweenTwo, ABadAddressFailsTheCopyAndNothingElse) {
   EXPECT_FALSE(near.connection->copy_from(sim::bad_address, ours));
   EXPECT_FALSE(near.connection->copy_to(sim::bad_address, ours));
   const Blob theirs = payload(1, 100);
-  EXPECT_EQ(near.connection->copy_from(std::bit_cast<std::uint64_t>(theirs.data()), ours), can.direct_copy);
+  EXPECT_EQ(near.connection->copy_from(std::bit_cast<std::uint64_t>(theirs.data()), ours), copies);
   rig.send(near, payload(0, 8));
   rig.until([&] { return heard_the_filling(far, 1, 8); });
 }

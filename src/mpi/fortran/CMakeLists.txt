@@ -2,7 +2,8 @@
 target_sources(weft_mpi PRIVATE representation.cpp section_type.cpp)
 
 find_package(Python3 3.11 REQUIRED)
-find_program(WEFT_FORTRAN NAMES gfortran DOC "The gfortran that compiles the modules mpi and mpi_f08")
+find_program(WEFT_FORTRAN NAMES ${CMAKE_Fortran_COMPILER} gfortran
+             DOC "The gfortran that compiles the modules mpi and mpi_f08")
 set(tables ${PROJECT_SOURCE_DIR}/src/mpi/abi)
 file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS ${tables}/generator/*.py ${tables}/table/*.txt modules/*.in)
 add_custom_target(mpi_fortran_libraries)

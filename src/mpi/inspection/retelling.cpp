@@ -101,9 +101,11 @@ void add_tallies(Portrait& portrait) {
   recovery::for_each_comm([&](const Comm& comm) {
     const bootstrap::Tally tally{static_cast<std::uint64_t>(comm.context()), comm.blocking_collectives(),
                                  comm.numbers_used()};
-    if (tally.blocking + tally.nonblocking != 0 && portrait.tallies.size() < most_tallies)
-      portrait.tallies.push_back(tally);
+    if (tally.blocking + tally.nonblocking != 0) portrait.tallies.push_back(tally);
   });
+  // Of too many, all ranks should keep the same ones.
+  std::ranges::sort(portrait.tallies, {}, &bootstrap::Tally::scope);
+  portrait.tallies.resize(std::min(portrait.tallies.size(), most_tallies));
 }
 
 void add_locks(Portrait& portrait) {

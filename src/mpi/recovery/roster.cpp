@@ -1,7 +1,7 @@
 #include "mpi/recovery/roster.hpp"
 
-#include <map>
 #include <mutex>
+#include <unordered_map>
 
 #include "mpi/pt2pt/transfer.hpp"
 #include "mpi/recovery/recovery.hpp"
@@ -12,8 +12,10 @@ namespace {
 // It has a lock of its own, since a communicator may be destroyed with or without the engine.
 constinit std::mutex roll_mutex;
 
-std::multimap<Context, const Comm*>& roll() {
-  static Immortal<std::multimap<Context, const Comm*>> instance;
+using Roll = std::unordered_multimap<Context, const Comm*>;
+
+Roll& roll() {
+  static Immortal<Roll> instance;
   return instance.value;
 }
 

@@ -11,7 +11,7 @@ namespace weft::mpi::recovery {
 /// one.
 void with_comm_of(std::uint64_t context, FunctionRef<void(const Comm&)> visit);
 
-/// The same for every communicator.
+/// The same for every communicator, in no order.
 void for_each_comm(FunctionRef<void(const Comm&)> visit);
 
 /// All the processes of a communicator, in an order that each of them knows. It may outlive the communicator.

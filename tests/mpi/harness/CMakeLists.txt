@@ -3,10 +3,14 @@
 add_executable(run_job run_job.cpp)
 target_link_libraries(run_job PRIVATE weft_test_command)
 
+# Optimised, unlike the tests, which send gigabytes through it.
+add_library(weft_payload STATIC payload.cpp)
+target_include_directories(weft_payload PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+
 foreach(abi IN LISTS WEFT_MPI_ABIS)
   add_library(weft_harness_${abi} STATIC harness.cpp main.cpp)
   target_include_directories(weft_harness_${abi} PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(weft_harness_${abi} PUBLIC ${WEFT_MPI_LIBRARY_${abi}} GTest::gtest)
+  target_link_libraries(weft_harness_${abi} PUBLIC ${WEFT_MPI_LIBRARY_${abi}} weft_payload GTest::gtest)
   weft_compile_as_test(weft_harness_${abi})
   add_dependencies(weft_harness_${abi} run_job)
 endforeach()

@@ -8,10 +8,6 @@ namespace {
 
 constexpr int signal_tag = 32000;
 
-std::uint8_t byte_at(std::size_t position, std::uint64_t seed) {
-  return static_cast<std::uint8_t>((position + seed * 0x1'0001 + 1) * 0x9E37'79B9'7F4A'7C15 >> 56);
-}
-
 }  // namespace
 
 int rank_in(MPI_Comm comm) {
@@ -82,19 +78,10 @@ testing::AssertionResult failed_with(int code, int error_class, std::string_view
   return testing::AssertionFailure() << "the call returned \"" << description << '"';
 }
 
-Payload payload(std::size_t size, std::uint64_t seed) {
-  Payload bytes(size);
-  for (std::size_t position = 0; position < size; ++position) bytes[position] = byte_at(position, seed);
-  return bytes;
-}
-
 testing::AssertionResult is_payload(const Payload& bytes, std::uint64_t seed) {
-  for (std::size_t position = 0; position < bytes.size(); ++position) {
-    if (bytes[position] != byte_at(position, seed)) {
-      return testing::AssertionFailure() << "byte " << position << " of " << bytes.size() << " is wrong";
-    }
-  }
-  return testing::AssertionSuccess();
+  const std::size_t right = bytes_that_match(bytes, seed);
+  if (right == bytes.size()) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "byte " << right << " of " << bytes.size() << " is wrong";
 }
 
 int count_of(const MPI_Status& status, MPI_Datatype type) {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "mpi/harness/payload.hpp"
+
 // GoogleTest inside an MPI job. Every rank runs every case, with a barrier between cases. A failure is shown
 // with its rank, and ends the job when its case ends. MPI's errors are fatal, so calls need no check.
 // A job of one leaves out the suites whose names end in "Pair", which need two ranks.
@@ -85,10 +87,6 @@ class ReturnErrors {
 /// For EXPECT_TRUE: `code` is of that class, and its string holds `text`, such as "MPI_Send: dest is 7".
 [[nodiscard]] testing::AssertionResult failed_with(int code, int error_class, std::string_view text = "");
 
-using Payload = std::vector<std::uint8_t>;
-
-/// Bytes that differ by seed and by position.
-[[nodiscard]] Payload payload(std::size_t size, std::uint64_t seed);
 [[nodiscard]] testing::AssertionResult is_payload(const Payload& bytes, std::uint64_t seed);
 
 [[nodiscard]] int count_of(const MPI_Status& status, MPI_Datatype type);
