@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "cluster/daemon.hpp"
+#include "support/kernel.hpp"
 #include "support/memory_cap.hpp"
 #include "support/slowdown.hpp"
 
@@ -75,6 +76,8 @@ class Churn : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Churn, OfClientsLeavesTheDaemonAsItWas) {
+  if (GetParam() == "e810" && !kernel_copies_between_processes())
+    GTEST_SKIP() << "the fake cards need process_vm_writev";
   const int listings = slowdown() > 1 ? 5 : 100;
   ASSERT_EQ(run(client("admin", {"register-node", "100", "META"})).status, 0);
   Process idle(client("agent", {"--id", "7", "--type", "STORAGE"}));

@@ -92,8 +92,7 @@ TEST_F(Damage, IsNamedAndTheFileIsLeftAsItIs) {
 
 TEST_F(Damage, OfAFullDiskRefusesTheChangeAndKeepsTheRest) {
   Command cramped = Daemon::command(user);
-  cramped.words.insert(cramped.words.begin(),
-                       {"sh", "-c", R"(trap '' XFSZ; ulimit -f 200; exec "$@")", "sh"});
+  cramped.words.insert(cramped.words.begin(), {"sh", "-c", R"(ulimit -f 200; exec "$@")", "sh"});
   cramped.environment = {"WEFT_LINKS=tcp"};  // The limit holds for shared memory too.
   const Daemon daemon(cramped);
   write_file(user.home + "/big", std::string(400'000, 'x'));

@@ -3,10 +3,10 @@
 #include <gtest/gtest.h>
 
 #include "base/shared_memory.hpp"
-#include "link/kernel.hpp"
 #include "link/proxy/host.hpp"
 #include "link/rig.hpp"
 #include "link/verbs/kinds.hpp"
+#include "support/kernel.hpp"
 
 namespace weft::link {
 namespace {
@@ -25,7 +25,7 @@ class EveryLink : public testing::TestWithParam<std::string> {
   Side& far = *sides.second;
   const Capabilities can = near.connection->capabilities();
   const std::size_t largest = can.max_frame;
-  const bool copies = can.direct_copy && (GetParam() != "shm" || kernel_copies_between_processes());
+  const bool copies = can.direct_copy && (GetParam() != "shm" || test::kernel_copies_between_processes());
 };
 
 TEST_P(EveryLink, BothEndsKnowEachOtherAndUseWhatBothCanDo) {

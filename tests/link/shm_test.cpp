@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "link/kernel.hpp"
 #include "link/rig.hpp"
 #include "link/shm/shm_link.hpp"
+#include "support/kernel.hpp"
 
 namespace weft::link {
 namespace {
@@ -94,7 +94,7 @@ TEST_F(Shm, RingsAndBlocksComeBackFromPeersThatWereDropped) {
 }
 
 TEST_F(Shm, ADropWaitsForACopyThatIsWritingToUs) {
-  if (!kernel_copies_between_processes()) GTEST_SKIP() << "this kernel has no process_vm_writev";
+  if (!test::kernel_copies_between_processes()) GTEST_SKIP() << "this kernel has no process_vm_writev";
   const auto [ours, theirs] = rig.connect(hub, rig.add());
   const Blob source = payload(1, 32 * mib);
   Blob target(source.size());

@@ -74,7 +74,7 @@ Result<> replace_file(const std::string& path, std::string_view text) {
 void hold_stop_signals() {
   const sigset_t signals = stop_signals();
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
 }
 
 bool await_stop_signal(Duration limit) {

@@ -15,7 +15,8 @@ namespace weft::management {
 /// Readers find the old text or the new, also after a crash.
 [[nodiscard]] Result<> replace_file(const std::string& path, std::string_view text);
 
-/// Keeps SIGINT and SIGTERM for await_stop_signal(), and ignores SIGPIPE. Call it before you start a thread.
+/// Keeps SIGINT and SIGTERM for await_stop_signal(), and makes a write that fails give an error and no
+/// signal. Call it before you start a thread.
 void hold_stop_signals();
 /// False if none has come in that time.
 [[nodiscard]] bool await_stop_signal(Duration limit);

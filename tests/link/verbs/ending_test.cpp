@@ -8,6 +8,7 @@
 #include "link/verbs/errand.hpp"
 #include "link/verbs/fixture.hpp"
 #include "support/command.hpp"
+#include "support/kernel.hpp"
 
 namespace weft::link::verbs {
 namespace {
@@ -174,6 +175,9 @@ TEST_P(AtEveryStep, ACallToTheDeviceMayFail) {
 
 class AnotherProcess : public OnKind {
  protected:
+  void SetUp() override {
+    if (!test::kernel_copies_between_processes()) GTEST_SKIP() << "the fake cards need process_vm_writev";
+  }
   ~AnotherProcess() override { station.link.reset(); }
 
   [[nodiscard]] test::Command peer(const std::string& turns) const {
