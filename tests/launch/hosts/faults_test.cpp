@@ -152,8 +152,11 @@ TEST_F(HostFaults, JunkAWrongKeyAReplayAndSilentCallersAreDroppedAtTheLaunchersP
   hosts.emplace(1);
   Process stranger(patient({.words = {"python3", "-uc", intruder}}));
   ASSERT_TRUE(stranger.wait_for_output("listening"));
+  // Some kernels have no NAT, and others let only root rewrite packets.
   hosts->shell(
       Hosts::head,
+      "nft 'add table inet detour; add chain inet detour in { type nat hook prerouting priority -100; }; "
+      "add rule inet detour in iif br0 tcp dport 7100 redirect to :7101' || "
       "nft 'add table inet detour; add chain inet detour in { type filter hook prerouting priority -300; }; "
       "add chain inet detour out { type filter hook output priority -300; }; "
       "add rule inet detour in iif br0 tcp dport 7100 tcp dport set 7101; "
