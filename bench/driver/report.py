@@ -12,8 +12,8 @@ Table = list[list[str]]
 
 LEGEND = (
     "Microseconds per operation, unless a row's name gives a unit. The lead is the best peer's time over\n"
-    "Weft's. A row has the rounds in one state of the cores, and `otherwise` is the lowest lead in any other.\n"
-    "`~` before the state means that the best peer had no round in it, and stands with all its rounds."
+    "Weft's. A row has the rounds in one state of the cores, and `otherwise` is the lowest lead in any\n"
+    "other. `~` before the state means that the best peer had no round in it, so all its rounds count."
 )
 RATIO_LEGEND = "A ratio is Weft's, in the state that its two rows have most in common, which may be another."
 SWEEP_LEGEND = (

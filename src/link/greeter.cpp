@@ -110,6 +110,8 @@ void Greeter::welcome(const Greeted& greeted, Bytes card) {
 
 void Greeter::turn_down(const Greeted& greeted) { say(greeted.socket.get(), Handshake::verdict(false)); }
 
+void Greeter::refuse(const Greeted& greeted) { say(greeted.socket.get(), Handshake::refusal()); }
+
 void Greeter::on_ready(int fd) {
   for (ListeningSocket& listener : listeners_) {
     if (listener.get() == fd) return accept_from(listener);

@@ -54,6 +54,8 @@ class Greeter final : Watcher, Pinned {
   /// In place of that, for a socket that makes no new connection: these tell a dialler the verdict.
   static void welcome(const Greeted& greeted, Bytes card = {});
   static void turn_down(const Greeted& greeted);
+  /// Unlike one that is turned down, a dialler that is refused does not call again.
+  static void refuse(const Greeted& greeted);
 
  private:
   struct Visit {

@@ -8,6 +8,8 @@ namespace {
 constexpr std::uint32_t magic = 0x74666557;  // "Weft"
 using Nonce = std::array<std::byte, 16>;
 
+enum class Verdict : std::uint8_t { not_now, yes, not_by_this_link };
+
 }  // namespace
 
 Handshake::Handshake(const Context& context, const Capabilities& ours, std::optional<EngineId> dialled,
@@ -37,19 +39,23 @@ Result<Blob> Handshake::answer(Bytes message) {
   } else if (step_ == Step::proof) {
     outcome = check_proof(in);
     if (outcome) step_ = Step::complete;
-  } else if (in.get<std::uint8_t>() == 1) {
+  } else if (const auto verdict = Verdict{in.get<std::uint8_t>()}; verdict == Verdict::yes) {
     card_.assign(message.begin() + 1, message.end());
     step_ = Step::complete;
   } else {
     step_ = Step::turned_down;
-    outcome = fail(Errc::try_again, "the peer turned the connection down");
+    outcome = verdict == Verdict::not_by_this_link
+                  ? fail(Errc::unreachable, "the peer cannot take the connection over this link")
+                  : fail(Errc::try_again, "the peer turned the connection down");
   }
   return outcome.map([&] { return reply.take(); });
 }
 
 Blob Handshake::verdict(bool welcome, Bytes card) {
-  return WireWriter().put<std::uint8_t>(welcome ? 1 : 0).put_raw(card).take();
+  return WireWriter().put(welcome ? Verdict::yes : Verdict::not_now).put_raw(card).take();
 }
+
+Blob Handshake::refusal() { return WireWriter().put(Verdict::not_by_this_link).take(); }
 
 Result<> Handshake::read_hello(Bytes hello) {
   WireReader in(hello);

@@ -235,6 +235,22 @@ TEST_F(Commands, MetricsWaitWhileSixtyFourOthersAreConnected) {
   EXPECT_EQ(daemon.metric("weft_mgmtd_primary"), 1);
 }
 
+// As when the daemon is a system service.
+TEST_F(Commands, OfAnotherUserWhoHasTheKeyGoStraightToTcp) {
+  // The capability lets it read the build and the key, wherever they are.
+  const Words as_stranger{"setpriv", "--reuid=54321", "--inh-caps=+dac_override",
+                          "--ambient-caps=+dac_override"};
+  Command command = daemon.client("admin", {"list-nodes"});
+  command.words.insert(command.words.begin(), as_stranger.begin(), as_stranger.end());
+  command.environment.emplace_back("WEFT_LOG=info");
+  const Outcome outcome = run(command);
+  if (outcome.err.starts_with("setpriv: "))
+    GTEST_SKIP() << "only root can become another user: " << outcome.err;
+  EXPECT_THAT(outcome.out, HasSubstr("PRIMARY_MGMTD")) << outcome;
+  EXPECT_THAT(outcome.err,
+              ContainsRegex("shm does not reach peer .: the peer belongs to user 0\n.*over tcp"));
+}
+
 TEST_F(Commands, SayWhyADaemonDoesNotAnswer) {
   const Command hasty =
       weft_command({"admin", "--server", daemon.address, "--timeout", "0.3", "register-node", "5", "META"});

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/process.hpp"
 #include "link/rig.hpp"
 #include "link/shm/shm_link.hpp"
 #include "support/kernel.hpp"
@@ -91,6 +92,27 @@ TEST_F(Shm, RingsAndBlocksComeBackFromPeersThatWereDropped) {
     at_hub->connection->drop();
     rig.until([side = at_visitor] { return side->end.has_value(); });
   }
+}
+
+TEST_F(Shm, WithNoRingLeftBothWaysFailAtOnceAndForGood) {
+  raise_to_hard_limit(RLIMIT_NOFILE);
+  const std::array visitors{&rig.add(), &rig.add()};
+  Station& last = rig.add();
+  for (std::size_t visits = 0; visitors[0]->failed_dials.empty(); ++visits) {
+    ASSERT_LT(visits, 1000);
+    for (Station* visitor : visitors) {
+      visitor->dial(hub);
+      rig.until([&] { return visitor->sides.size() > visits || !visitor->failed_dials.empty(); });
+    }
+  }
+  const Error& refusal = visitors[0]->failed_dials[0];
+  EXPECT_EQ(refusal.code, Errc::unreachable) << refusal.message;
+
+  hub.dial(last);
+  ASSERT_EQ(hub.failed_dials.size(), 1);
+  EXPECT_EQ(hub.failed_dials[0].message, "too many peers on this host");
+  rig.idle();
+  EXPECT_TRUE(last.sides.empty());
 }
 
 TEST_F(Shm, ADropWaitsForACopyThatIsWritingToUs) {

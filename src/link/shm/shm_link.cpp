@@ -44,6 +44,8 @@ Capabilities capabilities_for(const Context& context) noexcept {
           .shares_memory = true};
 }
 
+Error out_of_rings() { return {Errc::no_memory, "too many peers on this host"}; }
+
 class ShmLink final : public Link, Greeter::Host {
  public:
   ShmLink(const Context& context, Segment segment, Blob address)
@@ -63,9 +65,11 @@ class ShmLink final : public Link, Greeter::Host {
   [[nodiscard]] Blob address() const override { return address_; }
   [[nodiscard]] bool may_reach(Bytes address) const override { return std::ranges::equal(address, address_); }
 
+  // What rules shared memory out is seen first, since a peer that has said yes takes a hang-up for a death.
   Result<> dial(EngineId remote, Bytes /*address*/) override {
+    if (!commons_.segment.has_ring_left()) return Failure(out_of_rings());
     return connect_unix(socket_name(remote)).and_then([&](Fd fd) {
-      return greeter_.call(std::move(fd), remote);
+      return same_user_peer(fd.get()).and_then([&](pid_t) { return greeter_.call(std::move(fd), remote); });
     });
   }
 
@@ -110,9 +114,8 @@ class ShmLink final : public Link, Greeter::Host {
     const Result<pid_t> peer = same_user_peer(socket);
     const std::optional<RingPlace> ring = peer ? commons_.segment.take_ring() : std::nullopt;
     if (!ring) {
-      const Error cause = peer ? Error{Errc::no_memory, "too many peers on this host"} : peer.error();
-      if (greeted.we_dialled) on_greeting_failed(greeted.remote, cause);
-      return;
+      if (!greeted.we_dialled) return Greeter::refuse(greeted);
+      return on_greeting_failed(greeted.remote, peer ? out_of_rings() : peer.error());
     }
     auto connection = std::make_unique<ShmConnection>(commons_, greeted.agreed, std::move(greeted.socket),
                                                       *peer, *ring, greeted.we_dialled);
