@@ -110,7 +110,9 @@ void Greeter::welcome(const Greeted& greeted, Bytes card) {
 
 void Greeter::turn_down(const Greeted& greeted) { say(greeted.socket.get(), Handshake::verdict(false)); }
 
-void Greeter::refuse(const Greeted& greeted) { say(greeted.socket.get(), Handshake::refusal()); }
+void Greeter::refuse(const Greeted& greeted, std::string_view reason) {
+  say(greeted.socket.get(), Handshake::refusal(reason));
+}
 
 void Greeter::on_ready(int fd) {
   for (ListeningSocket& listener : listeners_) {

@@ -43,6 +43,7 @@ class Greeter final : Watcher, Pinned {
   /// Also hangs up on those who are still proving themselves.
   void stop_listening() noexcept;
   [[nodiscard]] bool has_strangers() const noexcept { return strangers_ != 0; }
+  [[nodiscard]] std::size_t own_calls() const noexcept { return visits_.size() - strangers_; }
   /// Hangs up on callers for whom the calls of this add up to `patience`. A true peer dials again.
   void send_away_idlers(Duration elapsed, Duration patience);
 
@@ -55,7 +56,7 @@ class Greeter final : Watcher, Pinned {
   static void welcome(const Greeted& greeted, Bytes card = {});
   static void turn_down(const Greeted& greeted);
   /// Unlike one that is turned down, a dialler that is refused does not call again.
-  static void refuse(const Greeted& greeted);
+  static void refuse(const Greeted& greeted, std::string_view reason);
 
  private:
   struct Visit {

@@ -45,7 +45,7 @@ Result<Blob> Handshake::answer(Bytes message) {
   } else {
     step_ = Step::turned_down;
     outcome = verdict == Verdict::not_by_this_link
-                  ? fail(Errc::unreachable, "the peer cannot take the connection over this link")
+                  ? fail(Errc::unreachable, fmt::format("it has refused, saying \"{}\"", in.get_text()))
                   : fail(Errc::try_again, "the peer turned the connection down");
   }
   return outcome.map([&] { return reply.take(); });
@@ -55,7 +55,9 @@ Blob Handshake::verdict(bool welcome, Bytes card) {
   return WireWriter().put(welcome ? Verdict::yes : Verdict::not_now).put_raw(card).take();
 }
 
-Blob Handshake::refusal() { return WireWriter().put(Verdict::not_by_this_link).take(); }
+Blob Handshake::refusal(std::string_view reason) {
+  return WireWriter().put(Verdict::not_by_this_link).put_text(reason).take();
+}
 
 Result<> Handshake::read_hello(Bytes hello) {
   WireReader in(hello);

@@ -41,7 +41,7 @@ class Handshake {
   [[nodiscard]] bool is_complete() const noexcept { return step_ == Step::complete; }
   [[nodiscard]] static Blob verdict(bool welcome, Bytes card = {});
   /// The verdict that calling again is no use, and that the dialler should try its next link.
-  [[nodiscard]] static Blob refusal();
+  [[nodiscard]] static Blob refusal(std::string_view reason);
   /// The dialler has the listener's proof, and has not been told yes.
   [[nodiscard]] bool awaits_verdict() const noexcept { return step_ == Step::verdict; }
   [[nodiscard]] bool was_turned_down() const noexcept { return step_ == Step::turned_down; }

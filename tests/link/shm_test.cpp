@@ -94,25 +94,25 @@ TEST_F(Shm, RingsAndBlocksComeBackFromPeersThatWereDropped) {
   }
 }
 
-TEST_F(Shm, WithNoRingLeftBothWaysFailAtOnceAndForGood) {
+TEST_F(Shm, CallsBeyondTheRingsFailForGoodAndNoPeerTakesThemForMade) {
   raise_to_hard_limit(RLIMIT_NOFILE);
-  const std::array visitors{&rig.add(), &rig.add()};
-  Station& last = rig.add();
-  for (std::size_t visits = 0; visitors[0]->failed_dials.empty(); ++visits) {
-    ASSERT_LT(visits, 1000);
-    for (Station* visitor : visitors) {
-      visitor->dial(hub);
-      rig.until([&] { return visitor->sides.size() > visits || !visitor->failed_dials.empty(); });
-    }
-  }
-  const Error& refusal = visitors[0]->failed_dials[0];
-  EXPECT_EQ(refusal.code, Errc::unreachable) << refusal.message;
-
-  hub.dial(last);
-  ASSERT_EQ(hub.failed_dials.size(), 1);
+  const std::array called{&rig.add(), &rig.add()};
+  Station& caller = rig.add();
+  constexpr std::size_t calls = 900;
+  for (std::size_t call = 0; call < calls - 200; ++call) rig.connect(hub, *called[call % 2]);
+  called[0]->is_stopped = true;
+  for (int call = 0; call < 200; ++call) hub.dial(*called[0]);
+  ASSERT_FALSE(hub.failed_dials.empty());
   EXPECT_EQ(hub.failed_dials[0].message, "too many peers on this host");
-  rig.idle();
-  EXPECT_TRUE(last.sides.empty());
+
+  caller.dial(hub);
+  rig.until([&] { return !caller.failed_dials.empty(); });
+  EXPECT_EQ(caller.failed_dials[0].code, Errc::unreachable);
+  EXPECT_EQ(caller.failed_dials[0].message, "it has refused, saying \"too many peers on this host\"");
+
+  called[0]->is_stopped = false;
+  rig.until([&] { return hub.sides.size() + hub.failed_dials.size() == calls; });
+  EXPECT_EQ(called[0]->sides.size() + called[1]->sides.size(), hub.sides.size());
 }
 
 TEST_F(Shm, ADropWaitsForACopyThatIsWritingToUs) {

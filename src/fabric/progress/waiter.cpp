@@ -22,6 +22,8 @@ constexpr std::uint32_t rounds_between_full_steps = 4096;
 constexpr Duration spin_time = 20us;
 // Long enough for a peer to wake up and answer.
 constexpr Duration linger_time = 200us;
+// A wait that lingered for ever would keep other threads out, and put off its full steps.
+constexpr std::uint32_t lingering_rounds = 16;
 constexpr Duration follower_poll_time = 100us;
 // Waking costs tens of microseconds, so a wait that has lasted this long loses about 1% by sleeping.
 constexpr Duration yield_time = 3ms;
@@ -62,7 +64,8 @@ bool has_switched() noexcept {
 // For a core that is shared with a stranger who computes. Two peers that slept at once would pay for a
 // wake-up with every message, whereas two that are both awake stay so until a time slice ends.
 [[gnu::noinline]] bool linger(Progress& progress, Entry& entry, Condition done) {
-  return own_lingering.take([&] { return spin_for(linger_time, progress, entry, done); });
+  return own_yields.are_too_dear(now) &&
+         own_lingering.take([&] { return spin_for(linger_time, progress, entry, done); });
 }
 
 void set(std::atomic<std::uint32_t>* flag, std::uint32_t value) noexcept {
@@ -155,7 +158,9 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
     entry.outside(cpu_relax);
     if (rounds % rounds_between_full_steps == 0) progress_.ask_for_full_step();
   }
-  return spin(entry, done) || yield(entry, done);
+  if (spin(entry, done) || yield(entry, done)) return true;
+  const bool fellows_need_core = is_in_crowded_job_ || polling_followers_ > 0;
+  return !fellows_need_core && rounds <= lingering_rounds && linger(progress_, entry, done);
 }
 
 [[gnu::always_inline]] inline bool Waiter::spin(Entry& entry, Condition done) {
@@ -166,10 +171,7 @@ void Waiter::wait(Entry& entry, Condition done, std::atomic<std::uint32_t>* asle
 bool Waiter::yield(Entry& entry, Condition done) {
   for (Instant deadline{};;) {
     for (int i = 0; i < yields_between_clock_reads; ++i) {
-      if (own_yields.are_too_dear(now)) {
-        const bool fellows_need_core = is_in_crowded_job_ || polling_followers_ > 0;
-        return !fellows_need_core && linger(progress_, entry, done);
-      }
+      if (own_yields.are_too_dear(now)) return false;
       yield_once(entry);
       if (done() || progress_.step(entry)) return true;
     }

@@ -62,7 +62,9 @@ struct RingPlace {
   std::uint32_t offset;
   std::uint32_t slots;  ///< A power of two.
 
-  [[nodiscard]] std::size_t size() const noexcept { return sizeof(RingHeader) + slots * sizeof(Slot); }
+  [[nodiscard]] constexpr std::size_t size() const noexcept {
+    return sizeof(RingHeader) + slots * sizeof(Slot);
+  }
 };
 
 /// What goes over a connection's Unix socket, after the handshake.

@@ -25,24 +25,22 @@ Segment::Segment(Fd memory, Mapping mapping) : memory_(std::move(memory)), mappi
   }
 }
 
-RingPlace Segment::next_new_ring() const noexcept {
-  return {rings_end_, rings_made_ < long_rings ? long_ring_slots : short_ring_slots};
-}
-
-bool Segment::has_ring_left() const noexcept {
-  const RingPlace ring = next_new_ring();
-  return !free_rings_.empty() || fits(ring.offset, ring.size(), region_size);
+std::size_t Segment::rings_left() const noexcept {
+  constexpr std::size_t room =
+      region_size - sizeof(SegmentHeader) - long_rings * RingPlace{0, long_ring_slots}.size();
+  constexpr std::size_t all_rings = long_rings + room / RingPlace{0, short_ring_slots}.size();
+  return all_rings - rings_made_ + free_rings_.size();
 }
 
 std::optional<RingPlace> Segment::take_ring() {
-  if (!has_ring_left()) return std::nullopt;
+  if (rings_left() == 0) return std::nullopt;
   if (!free_rings_.empty()) {
     const RingPlace ring = free_rings_.back();
     free_rings_.pop_back();
     std::memset(mapping_.data() + ring.offset, 0, ring.size());
     return ring;
   }
-  const RingPlace ring = next_new_ring();
+  const RingPlace ring{rings_end_, rings_made_ < long_rings ? long_ring_slots : short_ring_slots};
   rings_end_ += ring.size();
   ++rings_made_;
   return ring;

@@ -26,7 +26,7 @@ class Segment {
   [[nodiscard]] const Mapping& mapping() const noexcept { return mapping_; }
   [[nodiscard]] SegmentHeader& header() const noexcept { return *mapping_.at<SegmentHeader>(0); }
 
-  [[nodiscard]] bool has_ring_left() const noexcept;
+  [[nodiscard]] std::size_t rings_left() const noexcept;
   /// The ring is zeroed.
   [[nodiscard]] std::optional<RingPlace> take_ring();
   void return_ring(RingPlace ring) { free_rings_.push_back(ring); }
@@ -77,8 +77,6 @@ class Segment {
     std::size_t used = 0;
     std::size_t lent = 0;
   };
-
-  [[nodiscard]] RingPlace next_new_ring() const noexcept;
 
   Segment(Fd memory, Mapping mapping);
 

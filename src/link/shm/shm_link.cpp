@@ -67,7 +67,7 @@ class ShmLink final : public Link, Greeter::Host {
 
   // What rules shared memory out is seen first, since a peer that has said yes takes a hang-up for a death.
   Result<> dial(EngineId remote, Bytes /*address*/) override {
-    if (!commons_.segment.has_ring_left()) return Failure(out_of_rings());
+    if (!has_ring_to_spare()) return Failure(out_of_rings());
     return connect_unix(socket_name(remote)).and_then([&](Fd fd) {
       return same_user_peer(fd.get()).and_then([&](pid_t) { return greeter_.call(std::move(fd), remote); });
     });
@@ -102,6 +102,11 @@ class ShmLink final : public Link, Greeter::Host {
   void disarm() noexcept override { commons_.segment.header().sleep.store(Sleep::awake); }
 
  private:
+  // Each of our calls that is under way has a claim to one.
+  [[nodiscard]] bool has_ring_to_spare() const noexcept {
+    return commons_.segment.rings_left() > greeter_.own_calls();
+  }
+
   [[gnu::noinline]] void answer(std::atomic<std::uint32_t>& doorbell) {
     doorbell.exchange(0);
     for (const auto& connection : commons_.connections) {
@@ -112,10 +117,12 @@ class ShmLink final : public Link, Greeter::Host {
   void on_greeted(Greeter::Greeted greeted) override {
     const int socket = greeted.socket.get();
     const Result<pid_t> peer = same_user_peer(socket);
-    const std::optional<RingPlace> ring = peer ? commons_.segment.take_ring() : std::nullopt;
+    const std::optional<RingPlace> ring =
+        peer && has_ring_to_spare() ? commons_.segment.take_ring() : std::nullopt;
     if (!ring) {
-      if (!greeted.we_dialled) return Greeter::refuse(greeted);
-      return on_greeting_failed(greeted.remote, peer ? out_of_rings() : peer.error());
+      const Error cause = peer ? out_of_rings() : peer.error();
+      return greeted.we_dialled ? on_greeting_failed(greeted.remote, cause)
+                                : Greeter::refuse(greeted, cause.message);
     }
     auto connection = std::make_unique<ShmConnection>(commons_, greeted.agreed, std::move(greeted.socket),
                                                       *peer, *ring, greeted.we_dialled);

@@ -67,6 +67,11 @@ TEST(WireVersion1, Handshake) {
   EXPECT_EQ(digits_of(dialler.answer(blob_in(greeting)).value()), digits_in(proof));
   EXPECT_TRUE(listener.answer(blob_in(proof)) && listener.is_complete());
   EXPECT_EQ(digits_of(Handshake::verdict(true, blob_in("ef"))), digits_in(verdict));
+  const std::string refusal = "02 02000000 6e6f";
+  EXPECT_EQ(digits_of(Handshake::verdict(false)), "00");
+  EXPECT_EQ(digits_of(Handshake::refusal("no")), digits_in(refusal));
+  EXPECT_EQ(Handshake(dialler).answer(blob_in("00")).error().code, Errc::try_again);
+  EXPECT_EQ(Handshake(dialler).answer(blob_in(refusal)).error().code, Errc::unreachable);
   EXPECT_TRUE(dialler.answer(blob_in(verdict)) && dialler.is_complete());
   EXPECT_EQ(digits_of(listener.card()) + digits_of(dialler.card()), "abcdef");
 }
