@@ -99,10 +99,8 @@ class LaunchedJob final : public Job, Watcher {
 
  private:
   void on_ready(int fd) override {
-    const Result<std::optional<Frame>> received = [&] {
-      const std::scoped_lock hold(sending_);  // Both directions share the channel's trouble.
-      return channel_.receive();
-    }();
+    Result<std::optional<Frame>> received;
+    use_channel([&] { received = channel_.receive(); });
     if (!received) return poller_->forget(fd);  // The launcher's own end ends us by other means.
     const std::optional<Frame>& frame = *received;
     if (Question question;
@@ -114,15 +112,20 @@ class LaunchedJob final : public Job, Watcher {
   }
 
   void send(Kind kind, Bytes body) {
-    const std::scoped_lock hold(sending_);
+    use_channel([&] { channel_.send_and_wait(kind, body); });
+  }
+
+  // Trouble in either direction ends both, and the launcher cannot know why.
+  void use_channel(const auto& action) {
+    const std::scoped_lock hold(channel_mutex_);
     const bool was_well = !channel_.trouble();
-    channel_.send_and_wait(kind, body);
+    action();
     if (const std::optional<Error>& trouble = channel_.trouble(); trouble && was_well)
       Log{.rank = place_.rank}.warning(about_launcher(*trouble).message);
   }
 
   Channel channel_;
-  std::mutex sending_;
+  std::mutex channel_mutex_;
   Place place_;
   CallPage* page_;
   Poller* poller_ = nullptr;

@@ -11,6 +11,7 @@ target_compile_definitions(proxy_test PRIVATE ACTOR="$<TARGET_FILE:proxy_actor>"
 add_dependencies(proxy_test weft-admin weft-mgmtd proxy_actor verbs_stand_in dynamic_actor_standard pt2pt_standard window_standard)
 
 weft_mpi_job(one_sided one_sided_standard 2-proxy)
+weft_needs_room(one_sided.2-proxy)
 foreach(program IN ITEMS pt2pt window)
   weft_mpi_job(${program} ${program}_standard 3-proxy)
   weft_mpi_job(${program} ${program}_standard 3-proxied_verbs

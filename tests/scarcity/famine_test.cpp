@@ -42,7 +42,7 @@ std::string_view fault_in(const Outcome& outcome) {
   if (mentions(outcome.err, {"wrong data"})) return "wrong data";
   if (outcome.status == 0) return outcome.out == "done\ndone\n" ? "" : "an unfinished success";
   const bool names_cause =
-      mentions(outcome.err, {"out of memory", "no memory", "Memory allocation failure",
+      mentions(outcome.err, {"out of memory", "no memory", "lacks the memory", "Memory allocation failure",
                              "Cannot allocate memory", "No buffer space", "No space left",
                              "Too many open files", "no descriptor", "Resource temporarily unavailable"});
   return names_cause ? "" : "an error without its cause";

@@ -9,6 +9,7 @@ foreach(links shm tcp)
   set_tests_properties(limits.huge_message.2-${links} PROPERTIES RESOURCE_LOCK four_gib_of_memory)
 endforeach()
 weft_mpi_job(limits.many_communicators limits_standard 3-mixed FILTER *.AHundredThousandCommunicators*)
+weft_needs_room(limits.many_communicators.3-mixed)
 weft_mpi_job(limits.copying_denied_later limits_standard 3-shm FILTER *.CopyingMayBeDenied*)
 
 # The other suites again, as a container would confine them.
