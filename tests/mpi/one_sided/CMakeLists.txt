@@ -2,7 +2,7 @@ weft_mpi_test(one_sided SOURCES epochs_test.cpp model_test.cpp windows.cpp JOBS 
 weft_mpi_test(window SOURCES window_test.cpp windows.cpp JOBS 1-shm 4-shm 3-tcp 5-mixed EVERY_ABI)
 
 weft_mpi_test(unattended SOURCES progress_test.cpp windows.cpp JOBS 2-shm 2-tcp 8-mixed)
-weft_needs_room(unattended.8-mixed)
+weft_needs_room(unattended.2-tcp unattended.8-mixed)
 
 weft_mpi_program(lock_holder SOURCES lock_holder.cpp)
 weft_test(lock_death LABEL mpi SOURCES death_test.cpp USES weft_test_jobs)
