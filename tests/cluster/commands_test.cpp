@@ -100,7 +100,10 @@ TEST_P(Churn, OfClientsLeavesTheDaemonAsItWas) {
   EXPECT_GT(on_link("weft_rpc_calls_total"), listings);
   EXPECT_TRUE(eventually([&] { return descriptors() <= descriptors_before; })) << descriptors();
 #ifndef __SANITIZE_ADDRESS__  // Which holds freed memory back, and looks for leaks at the exit.
-  EXPECT_LT(kilobytes(), kilobytes_before + 256);
+  // The figure includes qemu-user's own table of pages, which keeps every mapping that there has been.
+  if (link != "shm" || std::getenv("QEMU_LD_PREFIX") == nullptr) {
+    EXPECT_LT(kilobytes(), kilobytes_before + 256);
+  }
 #endif
   std::cout << "descriptors " << descriptors_before << " -> " << descriptors() << ", KiB " << kilobytes_before
             << " -> " << kilobytes() << "\n";
