@@ -22,7 +22,7 @@ constexpr std::array their_sizes{18 * mib, 20 * kib, 4096 * mib};
 
 struct End {
   End(Fd socket, bool we_dialled) {
-    const RingPlace ring = commons.segment.take_ring().value();
+    const RingPlace ring = commons.segment.take_ring();
     connection = commons.connections
                      .emplace_back(std::make_unique<ShmConnection>(commons, agreed, std::move(socket),
                                                                    ::getpid(), ring, we_dialled))
@@ -66,7 +66,7 @@ Input converse(std::uint8_t size_choice, std::initializer_list<int> sizes) {
   SocketPair sockets;
   End ours(std::move(sockets.ours), false);
   End theirs(std::move(sockets.theirs), true);
-  const Note attach{Note::Kind::attach, std::bit_cast<std::uint64_t>(Segment::create()->take_ring().value())};
+  const Note attach{Note::Kind::attach, std::bit_cast<std::uint64_t>(Segment::create()->take_ring())};
   Input input{size_choice, {Step::note, bytes_of(attach)}};
   ours.turn();
   theirs.turn();

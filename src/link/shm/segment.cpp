@@ -32,8 +32,7 @@ std::size_t Segment::rings_left() const noexcept {
   return all_rings - rings_made_ + free_rings_.size();
 }
 
-std::optional<RingPlace> Segment::take_ring() {
-  if (rings_left() == 0) return std::nullopt;
+RingPlace Segment::take_ring() {
   if (!free_rings_.empty()) {
     const RingPlace ring = free_rings_.back();
     free_rings_.pop_back();

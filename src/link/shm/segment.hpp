@@ -27,8 +27,8 @@ class Segment {
   [[nodiscard]] SegmentHeader& header() const noexcept { return *mapping_.at<SegmentHeader>(0); }
 
   [[nodiscard]] std::size_t rings_left() const noexcept;
-  /// The ring is zeroed.
-  [[nodiscard]] std::optional<RingPlace> take_ring();
+  /// Only if one is left. The ring is zeroed.
+  [[nodiscard]] RingPlace take_ring();
   void return_ring(RingPlace ring) { free_rings_.push_back(ring); }
 
   [[nodiscard]] static std::size_t class_for(std::size_t frame_size) noexcept {

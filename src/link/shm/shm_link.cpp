@@ -117,15 +117,14 @@ class ShmLink final : public Link, Greeter::Host {
   void on_greeted(Greeter::Greeted greeted) override {
     const int socket = greeted.socket.get();
     const Result<pid_t> peer = same_user_peer(socket);
-    const std::optional<RingPlace> ring =
-        peer && has_ring_to_spare() ? commons_.segment.take_ring() : std::nullopt;
-    if (!ring) {
+    if (!peer || !has_ring_to_spare()) {
       const Error cause = peer ? out_of_rings() : peer.error();
       return greeted.we_dialled ? on_greeting_failed(greeted.remote, cause)
                                 : Greeter::refuse(greeted, cause.message);
     }
+    const RingPlace ring = commons_.segment.take_ring();
     auto connection = std::make_unique<ShmConnection>(commons_, greeted.agreed, std::move(greeted.socket),
-                                                      *peer, *ring, greeted.we_dialled);
+                                                      *peer, ring, greeted.we_dialled);
     if (Receiver* receiver = greeter_.introduce(greeted, socket, *connection)) {
       commons_.connections.emplace_back(std::move(connection))->open(*receiver);
     }
