@@ -4,9 +4,13 @@
 #include <sys/socket.h>
 
 #include <cerrno>
+#include <thread>
 
 namespace weft {
 namespace {
+
+// A caller that stays in the queue keeps the socket ready, and whoever watches it would spin.
+constexpr std::chrono::milliseconds pause_in_shortage{1};
 
 Fd any_descriptor() noexcept { return Fd(::eventfd(0, EFD_CLOEXEC)); }
 
@@ -33,12 +37,15 @@ Result<Fd> ListeningSocket::accept(FunctionRef<void()> make_room) {
 
   const bool needs_spare = lacks_descriptors();
   Failure shortage = fail_errno("accept");
-  if (needs_spare) {
-    spare_.reset();
-    next_caller(socket_).reset();
-    spare_ = any_descriptor();
-  }
+  if (!needs_spare || !send_caller_away()) std::this_thread::sleep_for(pause_in_shortage);
   return shortage;
+}
+
+bool ListeningSocket::send_caller_away() noexcept {
+  spare_.reset();
+  const bool has_gone = static_cast<bool>(next_caller(socket_));
+  spare_ = any_descriptor();
+  return has_gone;
 }
 
 }  // namespace weft

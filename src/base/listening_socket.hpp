@@ -21,6 +21,8 @@ class ListeningSocket {
   [[nodiscard]] Result<Fd> accept(FunctionRef<void()> make_room = [] {});
 
  private:
+  bool send_caller_away() noexcept;
+
   Fd socket_;
   Fd spare_;
 };

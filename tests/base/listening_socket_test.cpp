@@ -76,6 +76,21 @@ TEST_F(AListeningSocket, ThatWasMadeInAShortageStillSendsCallersAwayInTheNext) {
   EXPECT_FALSE(is_readable(latecomer->get()));
 }
 
+TEST_F(AListeningSocket, ThatCannotEvenSendACallerAwayDoesNotLetItsWatcherSpin) {
+  const std::string other = name + "/other";
+  Fd socket = listen_unix(other).value();
+  const Fd caller = connect_unix(other).value();
+  int refusals = 0;
+  const auto start = std::chrono::steady_clock::now();
+  {
+    const Hoard hoard(listener.get());
+    ListeningSocket latecomer(std::move(socket));
+    while (refusals < 50 && !latecomer.accept()) ++refusals;
+  }
+  EXPECT_EQ(refusals, 50);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(50));
+}
+
 TEST_F(AListeningSocket, GivesACallerTheRoomThatItsOwnerMakes) {
   const Fd caller = connect_unix(name).value();
   Result<Fd> taken;
