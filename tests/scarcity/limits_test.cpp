@@ -47,7 +47,9 @@ TEST(Limits, OfAJobsSizeAreHeldBeforeAnythingStarts) {
   expect_refusal({"-n", "1000000", "true", ":"}, "1000001 ranks are too many");
   expect_refusal({"--hostfile", hosts}, "line 1: '1000001' is not a number of ranks");
   expect_refusal({"--hostfile", "/dev/zero"}, "more than 16 MiB");
-  expect_refusal({}, "is not a list of hosts",
+  expect_refusal({"--hosts", "here:600000,here:400001"}, "here has more than 1000000 slots in all");
+  expect_refusal({"--hostfile", "/proc/self/mem"}, "cannot read it: Input/output error");
+  expect_refusal({}, "names more than 1000000 hosts",
                  {"SLURM_JOB_ID=1", "SLURM_JOB_NODELIST=a[1-600000],b[1-600000]"});
 }
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "base/file.hpp"
 #include "base/log.hpp"
 
 namespace weft::management {
@@ -44,12 +45,9 @@ int status_of(const Result<>& outcome) {
 }
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
-  const File opened(path == "-" ? nullptr : std::fopen(path.c_str(), "re"));
-  std::FILE* file = path == "-" ? stdin : opened.get();
-  if (file == nullptr) return failure_in("read", path, Errc::invalid);
-  std::string text(limit + 1, '\0');
-  text.resize(std::fread(text.data(), 1, text.size(), file));
-  if (std::ferror(file) != 0) return failure_in("read", path, Errc::invalid);
+  const Fd file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  if (!file || !read_into(text, file.get(), limit)) return failure_in("read", path, Errc::invalid);
   if (text.size() > limit)
     return problem(Errc::invalid, fmt::format("{} has more than the {} bytes allowed", path, limit));
   return text;

@@ -11,17 +11,19 @@ constexpr std::size_t most_hosts = 1'000'000;
 
 using Names = std::vector<std::string>;
 
+Failure malformed() { return fail(Errc::invalid, "is not a list of hosts"); }
+Failure too_many() { return fail(Errc::invalid, fmt::format("names more than {} hosts", most_hosts)); }
+
 /// Each of the stems with each number of a list such as "08-10,12". The first of a range gives the width.
-std::optional<Names> numbered(const Names& stems, std::string_view ranges) {
+Result<Names> numbered(const Names& stems, std::string_view ranges) {
   Names names;
   for (const std::string& stem : stems) {
     for (const std::string_view range : split(ranges, ',')) {
       const auto ends = split(range, '-');
       const auto first = to_number<std::uint32_t>(ends.front());
       const auto last = to_number<std::uint32_t>(ends.back());
-      if (ends.size() > 2 || !first || !last || *last < *first ||
-          names.size() + (*last - *first) > most_hosts)
-        return std::nullopt;
+      if (ends.size() > 2 || !first || !last || *last < *first) return malformed();
+      if (names.size() + (*last - *first) >= most_hosts) return too_many();
       for (std::uint64_t number = *first; number <= *last; ++number)
         names.push_back(fmt::format("{}{:0{}}", stem, number, ends.front().size()));
     }
@@ -30,19 +32,20 @@ std::optional<Names> numbered(const Names& stems, std::string_view ranges) {
 }
 
 /// Such as "login,rack[1-2]n[08-10,12]".
-std::optional<Names> expand_names(std::string_view list) {
+Result<Names> expand_names(std::string_view list) {
   Names all;
   Names stems{""};
   for (std::size_t at = 0; at <= list.size(); ++at) {
     if (at == list.size() || list[at] == ',') {
-      if (stems.front().empty() || all.size() + stems.size() > most_hosts) return std::nullopt;
+      if (stems.front().empty()) return malformed();
+      if (all.size() + stems.size() > most_hosts) return too_many();
       all.insert(all.end(), stems.begin(), stems.end());
       stems = {""};
     } else if (list[at] == '[') {
       const std::size_t end = list.find(']', at);
-      auto longer =
-          end == std::string_view::npos ? std::nullopt : numbered(stems, list.substr(at + 1, end - at - 1));
-      if (!longer) return std::nullopt;
+      if (end == std::string_view::npos) return malformed();
+      Result<Names> longer = numbered(stems, list.substr(at + 1, end - at - 1));
+      if (!longer) return longer;
       stems = std::move(*longer);
       at = end;
     } else {
@@ -81,8 +84,9 @@ Result<HostList> allocated_hosts(const Environment& environment) {
   if (!is_in_allocation(environment) || is_in_a_rank) return HostList();
 
   const std::string_view list = environment.get("SLURM_JOB_NODELIST").value_or("");
-  const std::optional<Names> names = expand_names(list);
-  if (!names) return fail(Errc::invalid, fmt::format("SLURM_JOB_NODELIST={} is not a list of hosts", list));
+  const Result<Names> names = expand_names(list);
+  if (!names)
+    return fail(Errc::invalid, fmt::format("SLURM_JOB_NODELIST={} {}", list, names.error().message));
   // Inside a step, such as an interactive shell's, the first counts only that step's tasks.
   for (const std::string_view variable : {"SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"}) {
     const std::vector<int> counts = expand_counts(environment.get(variable).value_or(""));

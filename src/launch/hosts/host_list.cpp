@@ -5,9 +5,9 @@
 
 #include <array>
 #include <cctype>
-#include <filesystem>
 #include <map>
 
+#include "base/file.hpp"
 #include "base/net/socket.hpp"
 #include "base/text.hpp"
 #include "launch/io.hpp"
@@ -114,7 +114,9 @@ Result<HostList> add_up(const std::vector<Host>& mentions) {
       hosts.push_back(mention);
     } else {
       std::optional<int>& slots = hosts[place->second].slots;
-      slots = std::min(slots.value_or(1) + mention.slots.value_or(1), most_slots);
+      slots = slots.value_or(1) + mention.slots.value_or(1);
+      if (slots > most_slots)
+        return invalid(fmt::format("{} has more than {} slots in all", mention.name, most_slots));
     }
   }
   std::erase_if(hosts, [](const Host& host) { return host.slots == 0; });
@@ -165,15 +167,10 @@ Result<HostList> parse_host_file(std::string_view text) {
 
 Result<HostList> read_host_file(const std::string& path) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return invalid(fail_errno("cannot read it").value().message);
-  if (std::error_code unknown; std::filesystem::is_directory(path, unknown))
-    return invalid("it is a directory");
   std::string text;
-  std::array<char, 4096> piece;
-  for (ssize_t count = 0; (count = ::read(file.get(), piece.data(), piece.size())) > 0;) {
-    if (text.size() + count > largest_file) return invalid("it has more than 16 MiB");
-    text.append(piece.data(), count);
-  }
+  if (!file || !read_into(text, file.get(), largest_file))
+    return invalid(errno == EISDIR ? "it is a directory" : fail_errno("cannot read it").value().message);
+  if (text.size() > largest_file) return invalid("it has more than 16 MiB");
   return parse_host_file(text);
 }
 

@@ -68,8 +68,9 @@ std::string allocation(const std::string& nodes, const std::string& tasks) {
 TEST(Allocation, SlurmsListsAreExpanded) {
   EXPECT_EQ(allocation("n[08-10,12],login", "4(x3),2,1"), "n08*4 n09*4 n10*4 n12*2 login*1 ");
   EXPECT_EQ(allocation("r[1-2]n[9-10]-ib", ""), "r1n9-ib r1n10-ib r2n9-ib r2n10-ib ");
-  for (const char* bad : {"n[1-", "n[3-1]", "n[a]", "a,,b", "n[0-4000000000]"})
+  for (const char* bad : {"n[1-", "n[3-1]", "n[a]", "a,,b"})
     EXPECT_THAT(allocation(bad, ""), HasSubstr("is not a list of hosts"));
+  EXPECT_THAT(allocation("n[0-4000000000]", ""), HasSubstr("names more than 1000000 hosts"));
 }
 
 TEST(Invitation, IsReadBackOnlyIfWholeAndOfThisVersion) {
