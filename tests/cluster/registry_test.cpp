@@ -54,6 +54,11 @@ TEST_F(Rules, FailANodeAtTheTimeoutButNotOneThatHasNeverStarted) {
   EXPECT_EQ(status_of(5), Status::heartbeat_connected);
 }
 
+TEST_F(Rules, RefuseAConfigurationOfOneByteTooMany) {
+  EXPECT_EQ(carry_out(registry.plan_config({"META", std::string((512 << 10) + 1, 'x')})), Verdict::refused);
+  EXPECT_EQ(carry_out(registry.plan_config({"META", std::string(512 << 10, 'x')})), Verdict::done);
+}
+
 TEST_F(Rules, DoNotBlameNodesForTheDaemonsOwnStop) {
   beat(5, 1);
   registry.sweep(time += 1h);

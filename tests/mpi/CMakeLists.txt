@@ -4,6 +4,7 @@ add_subdirectory(harness)
 
 add_subdirectory(abi)
 add_subdirectory(collective)
+add_subdirectory(common)
 add_subdirectory(communicator)
 add_subdirectory(datatype)
 add_subdirectory(dynamic)

@@ -199,9 +199,11 @@ bool Agent::hear(const Record& record, Bytes content) {
       commons_.tube.return_segment(record.segment);
       return true;
     case Kind::dial: {
+      if (content.size() > longest_dial || unstarted_.size() + dials_.size() >= most_peers) return false;
       WireReader in(content);
-      unstarted_.push_back({in.get<EngineId>(), key_in(in.get_sized()), in.get_blob(), carriers_.begin()});
-      return in.ok() && content.size() <= longest_dial && unstarted_.size() + dials_.size() <= most_peers;
+      Dial dial{in.get<EngineId>(), key_in(in.get_sized()), in.get_blob(), carriers_.begin()};
+      if (in.ok()) unstarted_.push_back(std::move(dial));
+      return in.ok();
     }
     case Kind::verdict:
       if (record.connection == last_offered_ && std::exchange(awaits_verdict_, false))

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <sys/socket.h>
 
+#include "link/proxy/agent.hpp"
 #include "link/proxy/host.hpp"
 #include "link/proxy/proxy_link.hpp"
 #include "link/proxy/relay.hpp"
@@ -110,6 +111,47 @@ TEST_F(ProxiedClients, TheProxysEndEndsEveryConnectionAndDialAndTheLink) {
   client.dial(silent.id, address_of(*silent.link));
   ASSERT_EQ(client.failed_dials.size(), 2);
   for (const Error& failure : client.failed_dials) EXPECT_EQ(failure.code, Errc::unreachable);
+}
+
+// A host's link that answers no dial. Its turns also play the client, which dials once more in each.
+struct Mute final : Link {
+  [[nodiscard]] std::string_view name() const noexcept override { return "mute"; }
+  [[nodiscard]] Capabilities capabilities() const noexcept override { return {}; }
+  [[nodiscard]] Blob address() const override { return Blob(1); }
+  [[nodiscard]] bool may_reach(Bytes /*address*/) const override { return true; }
+  Result<> dial(EngineId /*remote*/, Bytes /*address*/) override {
+    ++dials;
+    return {};
+  }
+  bool poll() override {
+    const Blob peer = WireWriter().put_text(name()).put_sized(address()).take();
+    if (dials > 100'000) socket.reset();
+    client->put({Kind::dial}, WireWriter().put(EngineId{dials + 2}).put_sized({}).put_sized(peer).bytes());
+    return true;
+  }
+
+  std::uint64_t dials = 0;
+  Fd socket;
+  std::optional<Tube> client;
+};
+
+TEST(ProxiedDials, OneTooManyAtOnceCutsTheClientOff) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()), 0);
+  const Fd socket(ends[0]);
+  Tally tally{};
+  const auto agent = Agent::open({EngineId{1}}, socket.get(), -1).value();
+  const Mapping mapping = Mapping::of(agent->memory()).value();
+  auto made = std::make_unique<Mute>();
+  Mute& mute = *made;
+  mute.socket = Fd(ends[1]);
+  mute.client.emplace(mapping.at<Layout>(0)->to_proxy, mapping.at<Layout>(0)->to_client, ends[1]);
+  const auto make = [&](const Context& /*context*/) -> Result<std::unique_ptr<Link>> {
+    return std::move(made);
+  };
+  ASSERT_TRUE(agent->add_link(make, tally));
+  EXPECT_FALSE(agent->run([] {}));
+  EXPECT_EQ(mute.dials, 65'536);
 }
 
 // The test plays the agent and its link, since no real peer stops at a chosen byte.
