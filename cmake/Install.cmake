@@ -4,7 +4,7 @@ install(DIRECTORY ${WEFT_STAGE}/ DESTINATION .
         REGEX "/stage/(bin|libexec/weft)/[^/]+$"
         PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(FILES README.md DESTINATION share/doc/weft)
-install(DIRECTORY docs DESTINATION share/doc/weft)
+install(DIRECTORY docs examples DESTINATION share/doc/weft)
 
 # Line tables are most of each file, and name the build's folder. Function names stay, for backtraces.
 if(CMAKE_BUILD_TYPE STREQUAL Release)

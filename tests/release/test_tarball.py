@@ -89,6 +89,13 @@ class Tarball(unittest.TestCase):
         self.assertIn("list-nodes", self.shell("weft mgmtd --help; weft admin --help"))
         self.assertIn(str(self.tree), self.shell("man -w weft"))
 
+    def test_the_manual_has_no_dead_link(self):
+        pages = list((self.tree / "share/doc/weft").rglob("*.md"))
+        self.assertGreater(len(pages), 20)
+        for page in pages:
+            for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
+                self.assertTrue((page.parent / target).exists(), f"{page.name} links to {target}")
+
     def test_the_wrappers_show_it(self):
         for wrapper in ("mpicc", "mpicxx", "mpifort"):
             for question in ("-show", "--showme"):
