@@ -31,16 +31,22 @@ Result<std::vector<Blob>> meet(bootstrap::Job& job, fabric::Engine& engine, std:
   auto cards = job.exchange(
       WireWriter().put_text(face).put_sized(engine.address().bytes()).put_sized(greeting).bytes());
   if (!cards) return cards;
-  for (Blob& card : *cards) {
-    WireReader reader(card);
-    if (const std::string theirs = reader.get_text(); theirs != face) {
-      return fail(Errc::invalid,
-                  fmt::format("another rank has joined this job through {}, so this one must too", theirs));
-    }
+  for (std::size_t rank = 0; rank < cards->size(); ++rank) {
+    WireReader reader((*cards)[rank]);
+    const std::string their_face = reader.get_text();
     const auto address = fabric::Address::parse(reader.get_sized());
+    (*cards)[rank] = reader.get_blob();
+    if (!reader.ok())
+      return fail(Errc::bad_frame, fmt::format("the card that rank {} has joined with is cut short", rank));
+    if (their_face != face) {
+      return fail(
+          Errc::invalid,
+          fmt::format("another rank has joined this job through {}, so this one must too", their_face));
+    }
     if (!address) return Failure(address.error());
-    engine.add_peer(*address);
-    card = reader.get_blob();
+    if (const auto peer = static_cast<std::size_t>(engine.add_peer(*address)); peer != rank)
+      return fail(Errc::bad_frame,
+                  fmt::format("ranks {} and {} have joined with the same engine", peer, rank));
   }
   if (vocabulary.current_call != nullptr) engine.label_waits_with(*vocabulary.current_call);
   job.answer_with([&engine, &place = job.place(), vocabulary](bootstrap::Depth depth) {
