@@ -14,6 +14,8 @@ namespace {
 
 using LinkResult = Result<std::unique_ptr<link::Link>>;
 
+Failure cut_short() { return fail(Errc::bad_frame, "the proxy's answer is cut short"); }
+
 // A link is opened in two rounds, since a door must have its URL before there is an engine.
 //
 //     wishes                       ->
@@ -25,10 +27,12 @@ struct Opening {
   static Result<Opening> start(const std::string& path, const Wishes& wishes) {
     Result<ProxyCall> call = ProxyCall::start(path, ProxyErrand::link, encode(wishes));
     if (!call) return Failure(call.error());
-    return call->hear_answer().map([&](const Blob& answer) {
-      WireReader in(answer);
-      return Opening{std::move(*call), path, decode_abilities(in), in.get_text()};
-    });
+    const Result<Blob> answer = call->hear_answer();
+    if (!answer) return Failure(answer.error());
+    WireReader in(*answer);
+    Opening opening{std::move(*call), path, decode_abilities(in), in.get_text()};
+    if (!in.ok()) return cut_short();
+    return opening;
   }
 
   LinkResult finish(const link::Context& context, std::function<Blob()> card) {
@@ -45,6 +49,10 @@ struct Opening {
     Blob address = in.get_blob();
     std::string details = fmt::format("{}{}, for {}", path,
                                       abilities.follows_port_mtu ? "" : " (an older proxy)", in.get_text());
+    // It becomes part of ours, which peers must be able to read.
+    Address ours(context.self);
+    ours.add("proxy", address);
+    if (!in.ok() || !Address::parse(ours.bytes())) return cut_short();
     return link::make_proxy_link(context, {call.release(), std::move(*mapping), *capabilities,
                                            std::move(address), path, std::move(details), std::move(card)});
   }
@@ -190,8 +198,11 @@ Result<std::unique_ptr<SideDoor>> take_side_door(const std::string& path, const 
                                                  net::PortRange ports) {
   return ProxyCall::start(path, ProxyErrand::side_door, WireWriter().put(address).put(ports).bytes())
       .and_then([](ProxyCall call) {
-        return call.hear_answer().map([&](const Blob& answer) -> std::unique_ptr<SideDoor> {
-          return std::make_unique<ProxiedDoor>(std::move(call), WireReader(answer).get<std::uint16_t>());
+        return call.hear_answer().and_then([&](const Blob& answer) -> Result<std::unique_ptr<SideDoor>> {
+          WireReader in(answer);
+          const auto port = in.get<std::uint16_t>();
+          if (!in.ok()) return cut_short();
+          return std::make_unique<ProxiedDoor>(std::move(call), port);
         });
       });
 }
@@ -206,18 +217,23 @@ std::unique_ptr<Knock> ask_for_card(const std::string& path, Poller& poller, con
 Result<net::Interfaces> host_interfaces(const std::string& path) {
   return ProxyCall::start(path, ProxyErrand::interfaces)
       .and_then([](const ProxyCall& call) { return call.hear_answer(); })
-      .map([](const Blob& answer) {
+      .and_then([](const Blob& answer) -> Result<net::Interfaces> {
+        WireReader in(answer);
+        WireReader list(in.get_sized());
         net::Interfaces interfaces;
-        for (WireReader in(WireReader(answer).get_sized()); !in.at_end();)
-          interfaces.push_back(in.get<net::Interface>());
+        while (!list.at_end()) interfaces.push_back(list.get<net::Interface>());
+        if (!in.ok() || !list.ok()) return cut_short();
         return interfaces;
       });
 }
 
 Result<std::unique_ptr<Port>> open_port(const std::string& path) {
   return ProxyCall::start(path, ProxyErrand::open_port).and_then([](ProxyCall call) {
-    return call.hear_answer().map([&](const Blob& answer) -> std::unique_ptr<Port> {
-      return std::make_unique<ProxiedPort>(std::move(call), WireReader(answer).get_text());
+    return call.hear_answer().and_then([&](const Blob& answer) -> Result<std::unique_ptr<Port>> {
+      WireReader in(answer);
+      std::string name = in.get_text();
+      if (!in.ok()) return cut_short();
+      return std::make_unique<ProxiedPort>(std::move(call), std::move(name));
     });
   });
 }
