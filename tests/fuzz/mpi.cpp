@@ -1,15 +1,19 @@
 // What MPI's ranks tell each other beside data: recovery's notices, and the introductions of other jobs.
 // The first record's code says which of three ranks this is. It then agrees with the others twice.
+// An input that starts with `spawning` has the info values of a spawn instead, which starts nothing.
 
 #include <sanitizer/lsan_interface.h>
 
+#include "base/text.hpp"
 #include "fabric/engine.hpp"
 #include "fuzz/harness/puppets.hpp"
 #include "mpi/common/problem.hpp"
 #include "mpi/communicator/comm.hpp"
 #include "mpi/dynamic/introductions.hpp"
+#include "mpi/dynamic/launch_line.hpp"
 #include "mpi/environment/acquaintances.hpp"
 #include "mpi/environment/process.hpp"
+#include "mpi/info/info.hpp"
 #include "mpi/recovery/notices.hpp"
 #include "mpi/recovery/recovery.hpp"
 
@@ -128,6 +132,59 @@ class Rank : Pinned {
   std::unique_ptr<fabric::Engine> engine_;
 };
 
+constexpr std::uint8_t spawning = 255;
+
+// A record is the value of the key that its code names, or else starts a program and has its maxprocs.
+enum class Wish : std::uint8_t { soft, host, hostfile, env, wdir, path, errhandler, program, count };
+constexpr std::array info_keys{"soft", "host", "hostfile", "env", "wdir", "path", "mpi_initial_errhandler"};
+
+// Tries each number, where the code under test calculates.
+bool allows(std::string_view soft, std::int64_t count) {
+  return std::ranges::any_of(split(soft, ','), [&](std::string_view triplet) {
+    __extension__ using Wide = __int128;
+    std::vector<Wide> numbers;
+    for (const std::string_view text : split(triplet, ':')) {
+      const std::optional<std::int64_t> number = to_number<std::int64_t>(text);
+      require(number.has_value(), "soft has only numbers");
+      numbers.push_back(*number);
+    }
+    const Wide first = numbers[0];
+    const Wide last = numbers.size() > 1 ? numbers[1] : first;
+    const Wide stride = numbers.size() > 2 ? numbers[2] : 1;
+    return (count - first) % stride == 0 &&
+           (stride > 0 ? first <= count && count <= last : last <= count && count <= first);
+  });
+}
+
+void plan_spawn(std::span<const Record> wishes) {
+  std::deque<mpi::Info> infos;
+  std::vector<mpi::Offspring> programs;
+  try {
+    for (const Record& record : wishes) {
+      if (const Wish wish = record.as<Wish>(); wish == Wish::program)
+        programs.push_back({{"a.out"}, record.value<int>(), &infos.emplace_back()});
+      else if (!infos.empty())
+        infos.back().set(info_keys[static_cast<std::size_t>(wish)], record.text());
+    }
+    const mpi::LaunchLine line = mpi::launch_line_for(programs);
+    Bytes rest = line.starts;
+    for (const mpi::Offspring& program : programs) {
+      const Bytes starts =
+          std::exchange(rest, rest.subspan(program.most_processes)).first(program.most_processes);
+      const std::int64_t count =
+          std::ranges::partition_point(starts,
+                                       [](std::byte is_started) { return is_started != std::byte{0}; }) -
+          starts.begin();
+      const std::string soft = program.info->get("soft").value_or(std::to_string(program.most_processes));
+      require(count > 0 && allows(soft, count), "soft allows the number of processes");
+      for (std::int64_t more = count + 1; more <= std::min(std::ssize(starts), count + 20); ++more)
+        require(!allows(soft, more), "soft allows no larger number");
+    }
+  } catch (const mpi::Problem& problem) {
+    require(!problem.message.empty(), "a refusal says why");
+  }
+}
+
 }  // namespace
 
 // A process is one rank at a time. So each is played all that the others said in the round before.
@@ -158,9 +215,29 @@ std::vector<Input> seeds() {
       {0, Step::revoke, notice(1, static_cast<int>(mpi::recovery::Topic::name), lookup), Step::death});
   const Rank introducer(1);
   all.push_back({0, {Step::introduction, mpi::introduce(mpi::Comm::world().group())}});
+  using namespace std::string_view_literals;
+  const Record program(Wish::program, bytes_of(9));
+  all.push_back({spawning,
+                 program,
+                 {Wish::soft, "1,4:8,16:64:16"sv},
+                 {Wish::host, "a,b"sv},
+                 {Wish::env, "A=b\nC=d"sv},
+                 program,
+                 {Wish::soft, "9223372036854775807:-9223372036854775808:-9223372036854775805"sv},
+                 {Wish::host, "c:2"sv}});
+  all.push_back({spawning,
+                 program,
+                 {Wish::hostfile, "hosts"sv},
+                 {Wish::wdir, "/"sv},
+                 {Wish::path, "/bin"sv},
+                 {Wish::errhandler, "mpi_errors_return"sv}});
   return all;
 }
 
-void run(const Input& input) { Rank(input.front().code % ranks).play(std::span(input).subspan(1), nullptr); }
+void run(const Input& input) {
+  const auto rest = std::span(input).subspan(1);
+  if (input.front().code == spawning) return plan_spawn(rest);
+  Rank(input.front().code % ranks).play(rest, nullptr);
+}
 
 }  // namespace weft::fuzz

@@ -17,20 +17,27 @@ std::optional<std::string> value_of(const Offspring& program, std::string_view k
   return program.info != nullptr ? program.info->get(key) : std::nullopt;
 }
 
+// It may not fit a signed number.
+std::uint64_t gap_between(std::int64_t one, std::int64_t other) {
+  return static_cast<std::uint64_t>(std::max(one, other)) - static_cast<std::uint64_t>(std::min(one, other));
+}
+
 // The largest number up to `most` that "a", "a:b" or "a:b:stride" allows, or zero.
 std::int64_t largest_in(std::string_view triplet, int most, const std::string& soft) {
-  std::vector<std::int64_t> numbers;
-  for (const std::string_view text : split(triplet, ':'))
-    numbers.push_back(to_number(text).value_or(INT64_MIN));
+  std::vector<std::optional<std::int64_t>> numbers;
+  for (const std::string_view text : split(triplet, ':')) numbers.push_back(to_number<std::int64_t>(text));
   if (numbers.size() == 1) numbers.push_back(numbers[0]);
-  if (numbers.size() == 2) numbers.push_back(1);
-  if (numbers.size() != 3 || std::ranges::count(numbers, INT64_MIN) != 0 || numbers[2] == 0)
+  if (numbers.size() == 2) numbers.emplace_back(1);
+  if (numbers.size() != 3 || !numbers[0] || !numbers[1] || numbers[2].value_or(0) == 0)
     reject(ErrorClass::info_value, "soft", soft, "it must be a list such as 1,4:8,16:64:16");
-  const std::int64_t stride = std::abs(numbers[2]);
-  const std::int64_t lowest = numbers[numbers[2] > 0 ? 0 : 1];
-  std::int64_t largest = std::min<std::int64_t>(numbers[numbers[2] > 0 ? 1 : 0], most);
-  largest -= (((largest - numbers[0]) % stride) + stride) % stride;
-  return largest >= lowest ? std::max<std::int64_t>(largest, 0) : 0;
+  const bool rises = *numbers[2] > 0;
+  const std::int64_t lowest = std::max<std::int64_t>(*numbers[rises ? 0 : 1], 1);
+  const std::int64_t highest = std::min<std::int64_t>(*numbers[rises ? 1 : 0], most);
+  if (highest < lowest) return 0;
+  const std::uint64_t stride = gap_between(*numbers[2], 0);
+  const std::uint64_t rest = gap_between(*numbers[0], highest) % stride;
+  const std::uint64_t excess = rises ? rest : (stride - rest) % stride;
+  return excess <= gap_between(lowest, highest) ? highest - static_cast<std::int64_t>(excess) : 0;
 }
 
 int processes_of(const Offspring& program) {

@@ -77,6 +77,15 @@ TEST(Spawn, GivesEachProgramItsOwnArgumentsAndInfo) {
                                    "+++--?"));
 }
 
+TEST(Spawn, TakesSoftLimitsOfAnySize) {
+  for (const char* soft : {"1:9999999999", "-9223372036854775808:9223372036854775807:2",
+                           "9223372036854775807:1:-5", "2:-9223372036854775808:-9223372036854775808"}) {
+    EXPECT_THAT(lines_from(job(1, {"try_to_spawn", "true", "2", "soft", soft})),
+                ElementsAre(AllOf(StartsWith("--"), HasSubstr("before MPI_Init"))))
+        << soft;
+  }
+}
+
 TEST(Spawn, ThatFailsTellsEveryRankWhyAndLetsTheJobGoOn) {
   const auto expect_failure = [](Words arguments, const std::string& codes, const auto& reason) {
     arguments.insert(arguments.begin(), "try_to_spawn");
@@ -89,6 +98,9 @@ TEST(Spawn, ThatFailsTellsEveryRankWhyAndLetsTheJobGoOn) {
   expect_failure({"true", "0"}, "??", failure("MPI_ERR_ARG", "maxprocs is 0"));
   expect_failure({"true", "2", "soft", "3:9"}, "??", failure("MPI_ERR_SPAWN", "no number"));
   expect_failure({"true", "2", "soft", "1:2:0"}, "??", failure("MPI_ERR_INFO_VALUE", "soft"));
+  expect_failure({"true", "2", "soft", "few:2"}, "??", failure("MPI_ERR_INFO_VALUE", "soft"));
+  expect_failure({"true", "2", "soft", "1:9223372036854775808"}, "??", failure("MPI_ERR_INFO_VALUE", "soft"));
+  expect_failure({"true", "2", "soft", "9999999999:2"}, "??", failure("MPI_ERR_SPAWN", "no number"));
   expect_failure({"true", "2", "env", "PATH"}, "??", failure("MPI_ERR_INFO_VALUE", "NAME=VALUE"));
   expect_failure({"true", "2", "mpi_initial_errhandler", "shrug"}, "??",
                  failure("MPI_ERR_INFO_VALUE", "mpi_errors_return"));
