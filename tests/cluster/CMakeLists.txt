@@ -10,7 +10,7 @@ target_link_libraries(weft_test_daemon PUBLIC weft_cluster_daemon weft_test_comm
 weft_compile_as_test(weft_test_daemon)
 add_dependencies(weft_test_daemon weft weft-admin weft-mgmtd)
 
-weft_test(cluster LABEL ${label} TIMEOUT 180 SOURCES commands_test.cpp follower_test.cpp office_test.cpp registry_test.cpp store_test.cpp
+weft_test(cluster LABEL ${label} TIMEOUT 180 SOURCES commands_test.cpp etcd_test.cpp follower_test.cpp office_test.cpp registry_test.cpp store_test.cpp
           USES weft_test_daemon)
 target_compile_definitions(cluster_test PRIVATE VERBS_STAND_IN="$<TARGET_FILE:verbs_stand_in>")
 add_dependencies(cluster_test verbs_stand_in)

@@ -8,9 +8,18 @@ namespace {
 
 constexpr long first_server_error = 500;
 
-std::size_t collect(char* bytes, std::size_t /*one*/, std::size_t count, void* body) {
-  static_cast<std::string*>(body)->append(bytes, count);
+// Taking less than is offered ends the transfer, with CURLE_WRITE_ERROR.
+std::size_t collect(char* bytes, std::size_t /*one*/, std::size_t count, void* destination) {
+  std::string& body = *static_cast<std::string*>(destination);
+  if (count > EtcdGateway::largest_reply - body.size()) return 0;
+  body.append(bytes, count);
   return count;
+}
+
+std::string cause_of(CURLcode code, const std::string& body) {
+  if (code == CURLE_WRITE_ERROR)
+    return fmt::format("its reply is larger than {} MiB", EtcdGateway::largest_reply >> 20);
+  return code == CURLE_OK ? printable(body.substr(0, 200)) : ::curl_easy_strerror(code);
 }
 
 }  // namespace
@@ -41,9 +50,7 @@ Result<EtcdGateway::Response> EtcdGateway::post(std::string_view path, const std
     if (code == CURLE_OK && response.status < first_server_error) return response;
 
     turn_ = turn = (turn + 1) % members_.size();
-    causes +=
-        fmt::format("{}{}: {}", causes.empty() ? "" : "; ", member,
-                    code == CURLE_OK ? printable(response.body.substr(0, 200)) : ::curl_easy_strerror(code));
+    causes += fmt::format("{}{}: {}", causes.empty() ? "" : "; ", member, cause_of(code, response.body));
     long sent = 0;
     ::curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
     if (sent != 0) return problem(Errc::timed_out, "etcd has given no answer (" + causes + ")");

@@ -10,6 +10,8 @@ namespace weft::management {
 /// thread at a time.
 class EtcdGateway {
  public:
+  static constexpr std::size_t largest_reply = 128 << 20;
+
   struct Response {
     long status;
     std::string body;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <sodium/utils.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
@@ -19,6 +20,11 @@ constexpr std::chrono::seconds takeover_time = 1s;
 constexpr int renewals_per_lease = 5;
 constexpr Duration campaign_timeout = 1s;
 constexpr Duration data_timeout = 5s;
+// A longer lease is taken for this, so that the clock can count to its end.
+constexpr std::chrono::seconds longest_lease = 24h;
+// The store has no bound, but etcd takes no entry above 1.5 MiB, which is 2 MiB in base64.
+constexpr std::size_t entries_per_page = 50;
+static_assert(entries_per_page * (2 << 20) < EtcdGateway::largest_reply);
 constexpr long http_ok = 200;
 constexpr long http_not_found = 404;
 
@@ -101,16 +107,25 @@ class EtcdStore final : public Store {
     if (lease_ != 0 && post(campaigner_, "lease/revoke", {{"ID", std::to_string(lease_)}})) lease_ = 0;
   }
 
+  // Only a later primary could write between two pages, and then our first write fails.
   Result<Contents> load() override {
     std::string end = data_prefix_;
     ++end.back();
-    const Result<json> found =
-        post(loader_, "kv/range", {{"key", to_base64(data_prefix_)}, {"range_end", to_base64(end)}});
-    if (!found) return found.error();
     Contents contents;
-    for (const json& entry : member_of(*found, "kvs"))
-      contents[bytes_in(entry, "key").erase(0, data_prefix_.size())] = bytes_in(entry, "value");
-    return contents;
+    for (std::string from = data_prefix_;;) {
+      const Result<json> page = post(loader_, "kv/range",
+                                     {{"key", to_base64(from)},
+                                      {"range_end", to_base64(end)},
+                                      {"limit", std::to_string(entries_per_page)}});
+      if (!page) return page.error();
+      const std::size_t had = contents.size();
+      for (const json& entry : member_of(*page, "kvs"))
+        contents[bytes_in(entry, "key").erase(0, data_prefix_.size())] = bytes_in(entry, "value");
+      if (member_of(*page, "more") != true) return contents;
+      if (contents.size() == had)
+        return problem(Errc::unreachable, "etcd says that it has more entries, but gives none");
+      from = data_prefix_ + contents.rbegin()->first + '\0';
+    }
   }
 
   Result<> write(Term term, std::span<const Change> changes) override {
@@ -133,7 +148,7 @@ class EtcdStore final : public Store {
 
   // etcd counts from when it hears of the lease, which is after `asked`.
   [[nodiscard]] Standing reigning(Instant asked, std::int64_t seconds) const {
-    const Duration lease = std::chrono::seconds(seconds);
+    const Duration lease = std::clamp(std::chrono::seconds(seconds), 0s, longest_lease);
     return {.term = term_, .until = asked + lease, .next_campaign = asked + lease / renewals_per_lease};
   }
 
