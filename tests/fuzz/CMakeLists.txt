@@ -30,8 +30,10 @@ weft_fuzzer(engine USES weft_sim)
 weft_fuzzer(tcp USES weft_link_tcp)
 weft_fuzzer(shm USES weft_link_shm)
 weft_fuzzer(proxy USES weft_link_proxy)
+weft_fuzzer(errands USES weft_fabric)
 weft_fuzzer(verbs USES weft_fake_cards)
 weft_fuzzer(files USES weft_launch)
+weft_fuzzer(hosts USES weft_launch weft_joining)
 weft_fuzzer(datatype USES weft_mpi)
 weft_fuzzer(mpi USES weft_mpi)
 
@@ -39,7 +41,8 @@ weft_fuzzer(mpi USES weft_mpi)
 set(src ${PROJECT_SOURCE_DIR}/src)
 weft_fuzzer(launcher SOURCES ${src}/cli/inspect/dot.cpp ${src}/cli/inspect/json.cpp
             USES weft_launch nlohmann_json::nlohmann_json)
-weft_fuzzer(management SOURCES ${src}/cluster/daemon/registry.cpp USES weft_cluster_protocol)
+weft_fuzzer(management SOURCES ${src}/cluster/daemon/registry.cpp ${src}/cluster/daemon/etcd_store.cpp
+            USES weft_cluster_protocol nlohmann_json::nlohmann_json)
 
 add_library(weft_fuzz_stage OBJECT EXCLUDE_FROM_ALL harness/stage.cpp)
 target_link_libraries(weft_fuzz_stage PUBLIC weft_fuzz_harness weft_fabric)

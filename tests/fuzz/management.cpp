@@ -1,5 +1,7 @@
-// The encoding of RPC messages, and what the management daemon makes of its requests and its store.
+// The encoding of RPC messages, and what the management daemon makes of its requests, its store and
+// etcd's replies.
 
+#include "cluster/daemon/etcd_gateway.hpp"
 #include "cluster/daemon/registry.hpp"
 #include "fuzz/harness/fuzzer.hpp"
 
@@ -22,6 +24,7 @@ enum class Text : std::uint8_t {
   echo,
   stored_entry,  ///< A key, a null and a value, which gets the right checksum.
   silence,
+  etcd,  ///< As the first record, it makes each of the others a reply, whose code says what its status is.
   count
 };
 
@@ -111,6 +114,46 @@ class Daemon {
   Registry registry_{{}, Log{}, time_};
 };
 
+constexpr std::array statuses{200, 200, 400, 404};
+std::span<const Record> replies;  // That etcd has yet to give.
+
+// As a Candidate does. Returns how many entries it has loaded.
+std::size_t campaign_at_etcd(std::span<const Record> given) {
+  using namespace std::chrono_literals;
+  replies = given;
+  const std::unique_ptr<Store> store = open_etcd("nowhere", 5s).value();
+  std::size_t entries = 0;
+  for (Term term = Term::none; !replies.empty();) {
+    const Instant asked = now();
+    const Result<Standing> standing = store->campaign("tcp://a:1");
+    if (!standing) continue;
+    require(standing->next_campaign >= asked && standing->next_campaign <= now() + 24h, "it campaigns again");
+    if (std::exchange(term, standing->term) == standing->term || term == Term::none) continue;
+    const Result<Contents> contents = store->load();
+    if (contents) entries += contents->size();
+    const std::array<Change, 2> changes{{{"a", "b"}, {"c"}}};
+    if (!contents || !store->write(term, changes)) store->resign();
+  }
+  return entries;
+}
+
+// In the words of etcd 3.4: a daemon takes over, loads two pages, writes, renews, and finds another in
+// office.
+Input reign_at_etcd() {
+  Input input{Text::etcd};
+  for (const std::string_view reply :
+       {R"({"header":{"revision":"1"}})", R"({"ID":"7","TTL":"4"})",
+        R"({"header":{"revision":"2"},"succeeded":true})",
+        R"({"kvs":[{"key":"L3dlZnQvZGF0YS9mb3JtYXQ=","value":"MQ=="}],"more":true,"count":"2"})",
+        R"({"kvs":[{"key":"L3dlZnQvZGF0YS9ub2Rlcy8x","value":"AAAA"}],"count":"1"})", R"({"succeeded":true})",
+        R"({"kvs":[{"create_revision":"2","value":"dGNwOi8vYTox","lease":"7"}]})",
+        R"({"result":{"ID":"7","TTL":"4"}})",
+        R"({"kvs":[{"create_revision":"9","value":"dGNwOi8vYjox","lease":"8"}]})", "{}"})
+    input.emplace_back(0, reply);
+  require(campaign_at_etcd(std::span(input).subspan(1)) != 0, "the seed loads the store");
+  return input;
+}
+
 }  // namespace
 
 std::vector<Input> seeds() {
@@ -127,6 +170,7 @@ std::vector<Input> seeds() {
   require(echo && echo->value.config && echo->value.news, "the seeds are answered in full");
   const std::string node = node_key(1) + '\0' + encode(NodeRecord{"STORAGE", false, {{"a", "b"}}, sender});
   return {life,
+          reign_at_etcd(),
           {beat,
            {Text::disable_node, order},
            {Text::enable_node, order},
@@ -141,8 +185,27 @@ std::vector<Input> seeds() {
 }
 
 void run(const Input& input) {
+  if (input.front().as<Text>() == Text::etcd) {
+    campaign_at_etcd(std::span(input).subspan(1));
+    return;
+  }
   Daemon daemon;
   for (const Record& record : input) daemon.take(record);
 }
 
 }  // namespace weft::fuzz
+
+// This takes the place of etcd_gateway.cpp, so that the fuzzer has no HTTP client at all.
+namespace weft::management {
+
+EtcdGateway::EtcdGateway(std::vector<std::string> members, std::atomic<std::size_t>& turn, Duration timeout)
+    : members_(std::move(members)), turn_(turn), timeout_(timeout), curl_(nullptr, nullptr) {}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the real one is not.
+Result<EtcdGateway::Response> EtcdGateway::post(std::string_view /*path*/, const std::string& /*body*/) {
+  if (fuzz::replies.empty()) return problem(Errc::unreachable, "etcd has no more to say");
+  const fuzz::Record& reply = std::exchange(fuzz::replies, fuzz::replies.subspan(1)).front();
+  return Response{fuzz::statuses[reply.code % fuzz::statuses.size()], std::string(reply.text())};
+}
+
+}  // namespace weft::management
