@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/unix_socket.hpp"
 
 namespace weft::bootstrap {
