@@ -43,3 +43,9 @@ function(weft_python_test name)
                          ENVIRONMENT "PYTHONPATH=${arg_IMPORTS};BUILD=${PROJECT_BINARY_DIR}")
   endforeach()
 endfunction()
+
+# weft_needs_room(TEST...): these make very many round trips, each of which waits for a core among busy tests.
+# So they count as four of ctest's jobs.
+function(weft_needs_room)
+  set_tests_properties(${ARGN} PROPERTIES PROCESSORS 4)
+endfunction()

@@ -1,4 +1,5 @@
 weft_python_test(bench IMPORTS ${PROJECT_SOURCE_DIR}/bench)
+weft_needs_room(bench.test_program)
 
 file(GLOB program CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/program/*.cpp)
 add_executable(damaged_bench damage.cpp ${program})

@@ -26,12 +26,6 @@ function(weft_mpi_job name program job)
   set_tests_properties(${name}.${job} PROPERTIES TIMEOUT 180 LABELS mpi)
 endfunction()
 
-# weft_needs_room(TEST...): these make very many round trips, each of which waits for a core among busy tests.
-# So they count as four of ctest's jobs.
-function(weft_needs_room)
-  set_tests_properties(${ARGN} PROPERTIES PROCESSORS 4)
-endfunction()
-
 # weft_mpi_test(NAME SOURCES ... [JOBS RANKS-LINKS...] [EVERY_ABI]): the program NAME_standard, and a test for each
 # job. With EVERY_ABI, there are also NAME_mpich and NAME_openmpi, and each of those runs one job.
 function(weft_mpi_test name)
