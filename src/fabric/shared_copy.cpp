@@ -9,6 +9,7 @@
 #include <atomic>
 #include <bit>
 #include <chrono>
+#include <cstring>
 
 namespace weft::fabric {
 namespace {
@@ -17,15 +18,19 @@ namespace {
 constexpr std::uint32_t copies_between_timings = 13;
 constexpr std::uint32_t copies_between_trials = 23 * copies_between_timings;
 
-template <auto Usual, auto Rival>
+void copy_plainly(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+  std::memcpy(to, from, size);
+}
+
 void copy_as_chosen(CopyChooser& chooser, std::byte* to, Bytes from) noexcept {
   using Stopwatch = std::chrono::steady_clock;
-  const auto [is_rival, is_timed] = chooser.next();
+  constexpr std::array loops{copy_plainly, copy_interleaved, copy_past_cache};
+  const auto [loop, is_timed] = chooser.next();
   const Stopwatch::time_point start = is_timed ? Stopwatch::now() : Stopwatch::time_point{};
-  (is_rival ? Rival : Usual)(to, from.data(), from.size());
+  loops[static_cast<std::size_t>(loop)](to, from.data(), from.size());
   if (!is_timed) return;
   std::atomic_thread_fence(std::memory_order_seq_cst);  // The last stores are still under way.
-  chooser.note(is_rival,
+  chooser.note(loop,
                static_cast<float>((Stopwatch::now() - start).count()) / static_cast<float>(from.size()));
 }
 
@@ -91,24 +96,31 @@ void copy_interleaved(std::byte* to, const std::byte* from, std::size_t size) no
 }
 
 CopyChooser::Choice CopyChooser::next() noexcept {
-  if (++copies_ % copies_between_timings != 0) return {rival_leads_, false};
-  const bool is_trial = copies_ % copies_between_trials == 0 || (rival_cost_ == 0 && plain_cost_ != 0);
-  return {is_trial != rival_leads_, true};
+  if (++copies_ % copies_between_timings != 0) return {CopyLoop{leader_}, false};
+  for (std::uint8_t loop = 0; loop < loops; ++loop) {
+    if (margins_[loop] != 0 && costs_[loop].get() == 0) return {CopyLoop{loop}, true};
+  }
+  if (copies_ % copies_between_trials != 0) return {CopyLoop{leader_}, true};
+  for (std::uint8_t step = 0; step < loops; ++step) {
+    last_tried_ = (last_tried_ + 1) % loops;
+    if (last_tried_ != leader_ && margins_[last_tried_] != 0) return {CopyLoop{last_tried_}, true};
+  }
+  return {CopyLoop{leader_}, true};
 }
 
-void CopyChooser::note(bool is_rival, float cost) noexcept {
-  // An interruption or a page fault only ever adds time, so an estimate falls faster than it rises.
-  float& estimate = is_rival ? rival_cost_ : plain_cost_;
-  estimate = estimate == 0 ? cost : std::min((estimate + 3 * cost) / 4, estimate * 1.25F);
-  rival_leads_ = rival_cost_ != 0 && plain_cost_ > margin_ * rival_cost_;
+void CopyChooser::note(CopyLoop loop, float cost) noexcept {
+  costs_[static_cast<std::size_t>(loop)].note(cost);
+  const auto weighted = [&](std::uint8_t one) { return margins_[one] * costs_[one].get(); };
+  leader_ = 0;
+  for (std::uint8_t rival = 1; rival < loops; ++rival) {
+    if (weighted(rival) != 0 && weighted(rival) < weighted(leader_)) leader_ = rival;
+  }
 }
 
 void SharedCopier::put_block(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
   if (data.is_contiguous()) {
-    const Bytes from(data.base + offset, room.size());
-    return outgrows_cache(data.size, false)
-               ? copy_as_chosen<copy_interleaved, copy_past_cache>(long_puts_, room.data(), from)
-               : copy_as_chosen<copy_bytes, copy_past_cache>(puts_, room.data(), from);
+    return copy_as_chosen(outgrows_cache(data.size, false) ? long_puts_ : puts_, room.data(),
+                          {data.base + offset, room.size()});
   }
   // Small stores would wait for their lines one by one.
   alignas(cache_line) std::array<std::byte, 2 * smallest_staged> staging;
@@ -116,18 +128,16 @@ void SharedCopier::put_block(MutableBytes room, const Buffer& data, std::size_t 
   while (room.size() - done >= smallest_staged) {
     const MutableBytes part(staging.data(), std::min(staging.size(), room.size() - done));
     data.read(offset + done, part);
-    copy_as_chosen<copy_bytes, copy_past_cache>(puts_, &room[done], part);
+    copy_as_chosen(puts_, &room[done], part);
     done += part.size();
   }
   data.read(offset + done, room.subspan(done));
 }
 
-void SharedCopier::get_block(std::byte* to, Bytes from) noexcept {
-  copy_as_chosen<copy_bytes, copy_interleaved>(gets_, to, from);
-}
+void SharedCopier::get_block(std::byte* to, Bytes from) noexcept { copy_as_chosen(gets_, to, from); }
 
 void SharedCopier::get_part_of_long(std::byte* to, Bytes from) noexcept {
-  copy_as_chosen<copy_interleaved, copy_past_cache>(long_gets_, to, from);
+  copy_as_chosen(long_gets_, to, from);
 }
 
 }  // namespace weft::fabric

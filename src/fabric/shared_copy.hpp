@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "base/processor.hpp"
@@ -21,26 +23,49 @@ void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noe
 /// Several parts side by side, since the processor fetches only so far ahead in each.
 void copy_interleaved(std::byte* to, const std::byte* from, std::size_t size) noexcept;
 
-/// Chooses between the usual copy and a rival, which must be faster by a margin.
+/// What some work costs for each byte, or zero until that is known.
+class CostEstimate {
+ public:
+  // An interruption or a page fault only ever adds time, so it falls faster than it rises.
+  void note(float cost) noexcept {
+    cost_ = cost_ == 0 ? cost : std::min((cost_ + 3 * cost) / 4, cost_ * 1.25F);
+  }
+  [[nodiscard]] float get() const noexcept { return cost_; }
+
+ private:
+  float cost_ = 0;
+};
+
+enum class CopyLoop : std::uint8_t { plain, interleaved, past_cache };
+
+/// Keeps to the fastest loop, and tries the others now and then.
 class CopyChooser {
  public:
   struct Choice {
-    bool is_rival;
+    CopyLoop loop;
     bool is_timed;
   };
+  /// How many times faster than the plain loop another must be. One with no margin is never tried.
+  struct Margins {
+    float interleaved = 0;
+    float past_cache = 0;
+  };
 
-  explicit CopyChooser(float margin) noexcept : margin_(margin) {}
+  explicit CopyChooser(Margins margins) noexcept : margins_{1, margins.interleaved, margins.past_cache} {}
 
   [[nodiscard]] Choice next() noexcept;
   /// What a timed copy took, in any unit for each byte.
-  void note(bool is_rival, float cost) noexcept;
+  void note(CopyLoop loop, float cost) noexcept;
+  [[nodiscard]] float cost() const noexcept { return costs_[leader_].get(); }
 
  private:
-  float margin_;
-  float plain_cost_ = 0;  // Both are zero until known.
-  float rival_cost_ = 0;
+  static constexpr std::uint8_t loops = 3;
+
+  std::array<float, loops> margins_;
+  std::array<CostEstimate, loops> costs_;
   std::uint32_t copies_ = 0;
-  bool rival_leads_ = false;
+  std::uint8_t leader_ = 0;
+  std::uint8_t last_tried_ = 0;
 };
 
 class SharedCopier {
@@ -59,6 +84,8 @@ class SharedCopier {
   }
   /// The same, for a message that outgrows the cache.
   void get_part_of_long(std::byte* to, Bytes from) noexcept;
+  /// Nanoseconds for each byte that get() takes, or zero until known.
+  [[nodiscard]] float cost_of_getting() const noexcept { return gets_.cost(); }
 
  private:
   static constexpr std::size_t smallest_interleaved = 8 * kib;
@@ -67,11 +94,12 @@ class SharedCopier {
   void put_block(MutableBytes room, const Buffer& data, std::size_t offset) noexcept;
   void get_block(std::byte* to, Bytes from) noexcept;
 
-  CopyChooser puts_{1.5F};  // Going past the cache also slows the reader, which the writer does not see.
-  CopyChooser gets_{1};
+  // Going past the cache also slows the reader, which the writer does not see.
+  CopyChooser puts_{{.past_cache = 1.5F}};
+  CopyChooser gets_{{.interleaved = 1}};
   // Those that come from main memory, or go there, have other costs.
-  CopyChooser long_puts_{1.5F};
-  CopyChooser long_gets_{1.1F};
+  CopyChooser long_puts_{{.interleaved = 1.1F, .past_cache = 1.5F}};
+  CopyChooser long_gets_{{.interleaved = 1.1F, .past_cache = 1}};
 };
 
 }  // namespace weft::fabric

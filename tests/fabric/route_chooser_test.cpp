@@ -58,5 +58,40 @@ TEST_F(Routes, TrafficWithNoPauseStillFindsTheFastest) {
   EXPECT_GT(on_fastest, 18'000);
 }
 
+TEST_F(Routes, AColdStartDoesNotHandTheLeadToAChallenger) {
+  for (int message = 0; message < 8; ++message) {
+    EXPECT_EQ(chooser.begin(now += 1s), Route::frames);
+    chooser.end(now += 1ms, mib);
+  }
+  EXPECT_GT(send({30us, 90us, 150us})[0], 985);
+}
+
+TEST_F(Routes, OneThatHasAlwaysLostByFarIsRarelyTriedButCanStillWin) {
+  send({30us, 300us, 300us});
+  int trials = 0;
+  for (int round = 0; round < 5; ++round) trials += send({30us, 300us, 300us})[1];
+  EXPECT_EQ(trials, 0);
+  for (int round = 0; round < 15; ++round) send({30us, 10us, 300us});
+  EXPECT_GT(send({30us, 10us, 300us})[1], 950);
+}
+
+// How many of 1,000 messages are copied directly, at so many nanoseconds for each KiB.
+int direct_copies(ThriftyChooser& chooser, Duration direct, Duration from_frame) {
+  int count = 0;
+  for (int message = 0; message < 1000; ++message) {
+    if (chooser.next(static_cast<float>(from_frame.count()) / kib) == Route::frames) continue;
+    chooser.note_own_copy(direct, kib);
+    ++count;
+  }
+  return count;
+}
+
+TEST(ThriftyRoutes, CopyDirectlyOnlyWhileThatIsLessWorkThanTwoCopies) {
+  ThriftyChooser chooser;
+  EXPECT_GT(direct_copies(chooser, 40ns, 30ns), 950);
+  EXPECT_LT(direct_copies(chooser, 150ns, 30ns), 50);
+  EXPECT_GT(direct_copies(chooser, 40ns, 30ns), 800);
+}
+
 }  // namespace
 }  // namespace weft::fabric

@@ -14,15 +14,20 @@ std::vector<std::byte> pattern(std::size_t size) {
   return bytes;
 }
 
-// Returns how many of the copies were the rival's.
-int copy_at_costs(CopyChooser& chooser, int copies, float plain, float rival) {
-  int by_rival = 0;
+// Both the costs and the counts of copies are by loop.
+std::array<int, 3> count_copies(CopyChooser& chooser, int copies, const std::array<float, 3>& costs) {
+  std::array<int, 3> counts{};
   while (copies-- > 0) {
-    const auto [is_rival, is_timed] = chooser.next();
-    if (is_rival) ++by_rival;
-    if (is_timed) chooser.note(is_rival, is_rival ? rival : plain);
+    const auto [loop, is_timed] = chooser.next();
+    ++counts[static_cast<std::size_t>(loop)];
+    if (is_timed) chooser.note(loop, costs[static_cast<std::size_t>(loop)]);
   }
-  return by_rival;
+  return counts;
+}
+
+// Returns how many of the copies went past the cache.
+int copy_at_costs(CopyChooser& chooser, int copies, float plain, float past_cache) {
+  return count_copies(chooser, copies, {plain, 0, past_cache})[2];
 }
 
 TEST(SharedCopy, EachLoopCopiesAnyLengthAtAnyAlignmentAndNoMore) {
@@ -54,7 +59,7 @@ TEST(SharedCopy, TheBytesAreTheSameWhicheverLoopIsTried) {
 
 class Chooser : public testing::Test {
  protected:
-  CopyChooser chooser{1.5F};
+  CopyChooser chooser{{.past_cache = 1.5F}};
 };
 
 TEST_F(Chooser, KeepsToMemcpyUnlessTheRivalWinsByTheMargin) {
@@ -70,14 +75,26 @@ TEST_F(Chooser, FollowsCoresThatMoveApartAndBack) {
 
 TEST_F(Chooser, IsNotMovedByOneInterruptedCopy) {
   copy_at_costs(chooser, 1000, 1, 1);
-  chooser.note(false, 1000);
-  EXPECT_FALSE(chooser.next().is_rival);
+  chooser.note(CopyLoop::plain, 1000);
+  EXPECT_EQ(chooser.next().loop, CopyLoop::plain);
 }
 
 TEST_F(Chooser, RecoversFromPageFaultsInItsFirstTiming) {
-  chooser.note(false, 100);
+  chooser.note(CopyLoop::plain, 100);
   copy_at_costs(chooser, 1000, 1, 2);
   EXPECT_LT(copy_at_costs(chooser, 1000, 1, 2), 10);
+}
+
+TEST_F(Chooser, NeverTriesALoopThatHasNoMargin) { EXPECT_EQ(count_copies(chooser, 10'000, {3, 1, 3})[1], 0); }
+
+TEST_F(Chooser, FindsEachOfThreeLoopsWhenItBecomesTheFastest) {
+  chooser = CopyChooser({.interleaved = 1, .past_cache = 1});
+  for (const std::size_t fastest : {2, 1, 0, 2}) {
+    std::array<float, 3> costs{2, 2, 2};
+    costs[fastest] = 1;
+    count_copies(chooser, 2000, costs);
+    EXPECT_GT(count_copies(chooser, 1000, costs)[fastest], 990) << fastest;
+  }
 }
 
 }  // namespace

@@ -135,6 +135,25 @@ Arrival& Inbox::queue_arrival(const Envelope& envelope, std::size_t size, Arriva
   return arrival;
 }
 
+Route Inbox::choose_route(Receive& receive, bool is_at_an_address) {
+  const std::size_t size = wanted_by(receive);
+  const bool direct = is_at_an_address && receive.data.is_contiguous() && size >= smallest_direct_copy &&
+                      connection_->capabilities().direct_copy;
+  const bool is_busy = exchange_.is_crowded || exchange_.open_offers != 0;
+  receive.is_routed = direct && size >= smallest_routed && !is_busy;
+  if (receive.is_routed) return routes_.begin(exchange_.clock->now());
+  if (!direct || outgrows_cache(size, exchange_.is_crowded)) return Route::frames;
+  return size < smallest_routed ? Route::own_copy : busy_routes_.next(copier_.cost_of_getting());
+}
+
+bool Inbox::copy_from_peer(std::uint64_t address, MutableBytes to) {
+  const Instant start = exchange_.clock->now();
+  if (!connection_->copy_from(address, to)) return false;
+  if (to.size() >= smallest_routed) busy_routes_.note_own_copy(exchange_.clock->now() - start, to.size());
+  exchange_.counters.bytes_copied_directly += to.size();
+  return true;
+}
+
 void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
   if (outbox_.is_sealed()) {  // Our goodbye fails the send, so its buffer is no longer ours to read.
     exchange_.completions.complete(receive, Errc::peer_closed);
@@ -149,14 +168,7 @@ void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
                     .send = offer.ticket,
                     .receive = pulling_.issue(receive)};
 
-  const bool direct = offer.address != 0 && contiguous && size >= smallest_direct_copy &&
-                      connection_->capabilities().direct_copy;
-  // With no core to spare, the route with the least work wins, and a clock would time other things.
-  const bool is_busy = exchange_.is_crowded || exchange_.open_offers != 0;
-  receive.is_routed = direct && size >= smallest_routed && !is_busy;
-  const Route route = receive.is_routed ? routes_.begin(exchange_.clock->now())
-                      : direct && !outgrows_cache(size, exchange_.is_crowded) ? Route::own_copy
-                                                                              : Route::frames;
+  const Route route = choose_route(receive, offer.address != 0);
   const std::size_t our_part = route == Route::own_copy ? size
                                : route == Route::frames ? 0
                                                         : size / 2 / page_size * page_size;
@@ -166,8 +178,7 @@ void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
     pull.address = route == Route::shared_copy ? std::bit_cast<std::uint64_t>(receive.data.base) : 0;
     outbox_.send_control(pull);
   }
-  if (our_part == 0 || connection_->copy_from(offer.address, {receive.data.base, our_part})) {
-    exchange_.counters.bytes_copied_directly += our_part;
+  if (our_part == 0 || copy_from_peer(offer.address, {receive.data.base, our_part})) {
     count_in(receive, our_part);
     return;
   }

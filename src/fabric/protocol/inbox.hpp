@@ -61,6 +61,8 @@ class Inbox : Pinned {
   Errc begin_pouring(const EagerHeader& header, Bytes payload, Receive* receive);
   Arrival& queue_arrival(const Envelope& envelope, std::size_t size, Arrival::Kind kind);
   void accept_offer(Receive& receive, Arrival::Offer offer);
+  [[nodiscard]] Route choose_route(Receive& receive, bool is_at_an_address);
+  [[nodiscard]] bool copy_from_peer(std::uint64_t address, MutableBytes to);
   [[nodiscard]] Receive* expecting(Ticket ticket, std::uint64_t offset, std::uint64_t size) const noexcept;
   void count_in(Receive& receive, std::size_t size);
   void finish(Receive& receive) noexcept;
@@ -88,6 +90,7 @@ class Inbox : Pinned {
 
   Tickets<Receive> pulling_;
   RouteChooser routes_;
+  ThriftyChooser busy_routes_;
   SharedCopier copier_;
   Receive* landing_ = nullptr;
   std::size_t landing_size_ = 0;

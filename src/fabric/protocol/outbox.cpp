@@ -193,14 +193,16 @@ bool Outbox::offer(Send& send) {
 // Returns whether the stream is at its end.
 bool Outbox::advance(Stream& stream) {
   const Buffer& data = stream.send->data;
-  const bool goes_backwards =
-      data.is_contiguous() && connection_->capabilities().shares_memory && data.size % cache_line == 0;
+  // Programs mostly write and read upwards. So the end is still in our cache, and the start should stay in
+  // the peer's. But the processor fetches ahead only upwards, so each stretch goes that way.
+  const bool ends_first = data.is_contiguous() && connection_->capabilities().shares_memory &&
+                          data.size % cache_line == 0 && !outgrows_cache(data.size, exchange_.is_crowded);
+  const std::size_t longest_stretch = ends_first ? 256 * kib : SIZE_MAX;
   while (stream.offset < stream.end) {
     const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data);
-    const std::size_t size = std::min(stream.end - stream.offset, limit);
-    // Programs mostly write and read upwards. So the end is still in our cache, and the start should stay in
-    // the peer's.
-    const std::size_t offset = goes_backwards ? stream.end - size : stream.offset;
+    const std::size_t stretch = std::min(stream.end - stream.offset, longest_stretch);
+    const std::size_t offset = stream.end - stretch + stream.sent_of_stretch;
+    const std::size_t size = std::min(stream.end - offset, limit);
     const DataHeader header{.kind = FrameKind::data, .receive = stream.receive, .offset = offset};
     if (stream.as_bodies) {
       if (!lend(bytes_of(header), {data.base + offset, size}, stream.send)) return false;
@@ -212,7 +214,8 @@ bool Outbox::advance(Stream& stream) {
       header.write(frame);
       commit(link::Delivery::may_gather);
     }
-    goes_backwards ? stream.end -= size : stream.offset += size;
+    stream.sent_of_stretch += size;
+    if (stream.sent_of_stretch == stretch) stream.end -= std::exchange(stream.sent_of_stretch, 0);
   }
   --stream.send->open_streams;
   return true;

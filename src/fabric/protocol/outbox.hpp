@@ -74,6 +74,7 @@ class Outbox final : public Pump {
     std::size_t offset;
     std::size_t end;
     bool as_bodies;
+    std::size_t sent_of_stretch = 0;
   };
 
   bool advance(Send& send, link::Delivery delivery);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "base/clock.hpp"
+#include "fabric/shared_copy.hpp"
 
 namespace weft::fabric {
 
@@ -29,25 +31,47 @@ class RouteChooser {
   void end(Instant now, std::size_t size) noexcept;
 
  private:
+  // The first spells of new traffic find no data in the caches, and any challenger would beat them.
+  static constexpr std::uint32_t spells_to_settle = 8;
+
   void end_spell() noexcept;
-  void note_usual(double cost) noexcept;
+  [[nodiscard]] bool note_usual(double cost) noexcept;
+  void begin_next_trial(double cost_to_beat) noexcept;
 
   Route current_;
   Route best_;
-  double best_cost_ = 0;  // Nanoseconds a byte.
+  double best_cost_ = 0;                 // Nanoseconds a byte.
+  std::array<double, 3> least_costs_{};  // Of the bare transfer, by route, in any trial.
+  bool is_trying_ = false;
   std::uint32_t trials_left_ = 0;
-  std::uint32_t spells_between_trials_ = 3;
-  std::uint32_t spells_until_trials_ = 3;
-  std::uint32_t unusual_spells_ = 0;  // In a row.
-  bool is_warm_ = false;              // The trial is in its second spell.
+  std::uint32_t spells_between_trials_ = spells_to_settle;
+  std::uint32_t spells_until_trials_ = spells_to_settle;
+  std::uint32_t dear_spells_ = 0;  // In a row.
+  double least_dear_cost_ = 0;
+  bool is_warm_ = false;  // The trial is in its second spell.
 
   // The present spell.
   std::size_t under_way_ = 0;
   std::size_t bytes_ = 0;
   std::size_t bytes_since_pause_ = 0;
   Duration spent_{};
+  Duration paused_{};
   Duration idle_{};  // What counts of the long pauses, which are no route's doing.
   Instant last_event_;
+};
+
+/// Finds the route with the least work, for when no core is spare and the time to arrive says little.
+/// A direct copy is one instead of two, but the kernel pins each page for it, which can cost more than a
+/// copy.
+class ThriftyChooser {
+ public:
+  /// Frames, or our own copy. `piece_cost` is what taking data from a frame costs, if that is known.
+  [[nodiscard]] Route next(float piece_cost) noexcept;
+  void note_own_copy(Duration time, std::size_t size) noexcept;
+
+ private:
+  CostEstimate own_copy_;  // Nanoseconds a byte.
+  std::uint32_t messages_ = 0;
 };
 
 }  // namespace weft::fabric

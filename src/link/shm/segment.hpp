@@ -57,8 +57,8 @@ class Segment {
   }
   /// A block that has never been used, unless the class has already grown to `limit` bytes.
   [[nodiscard]] Block take_new_block(std::size_t size_class, std::size_t limit = region_size) noexcept;
-  /// A small block is used again while it is warm. The largest take turns, since a long stream is faster if
-  /// they have left the reader's own cache by then.
+  /// A small block is used again while it is warm. The largest take turns, since a long stream between
+  /// distant cores is faster if the reader has long been done with them.
   void return_block(Block block) noexcept {
     std::vector<Block>& free = classes_[class_of(block)].free;
     free.insert(class_of(block) == size_classes - 1 ? free.begin() : free.end(), block);

@@ -19,13 +19,14 @@ namespace {
 constexpr std::size_t most_block_bytes_per_peer = 256 * kib;
 // Asking which blocks are free again costs a cache miss, so a class grows this far before we ask.
 constexpr std::size_t block_bytes_before_reclaiming = 64 * kib;
-// More than a core's own cache holds. See Segment::return_block().
-constexpr std::size_t largest_block_bytes_in_turn = 1 * mib;
+// See Segment::return_block(). Any more would push the program's data out of a core's own cache.
+constexpr std::size_t largest_block_bytes_in_turn = 512 * kib;
 constexpr std::uint32_t prefetched_slots = 6;
 // Any further, and the reader would take lines from under the writer.
 constexpr std::uint32_t slots_read_ahead = 4;
 constexpr std::size_t longest_prefetched_frame = 8 * kib;
 constexpr std::size_t prefetched_bytes = 17 * cache_line;
+constexpr std::size_t bytes_read_ahead = 4 * cache_line;
 
 static_assert(Segment::max_frame < 1U << Slot::size_bits);
 
@@ -149,7 +150,7 @@ std::byte* ShmConnection::reserve_slowly(std::size_t size) noexcept {
 void ShmConnection::commit(Delivery /*delivery*/) noexcept {
   // Written only now: the reader is polling this line, and would take it back while we fill the block.
   if (reserved_size_ > Slot::capacity) store(reserved_->content.data(), reserved_block_);
-  // Pairs with the acquire in next_slot().
+  // Pairs with the acquire in is_awaited().
   reserved_->stamp.store(next_number_ << Slot::size_bits | reserved_size_, std::memory_order_release);
   next_number_ += 2;
   // There is no fence here. A peer that falls asleep at this very moment looks again after a nap.
@@ -231,17 +232,33 @@ inline void ShmConnection::deliver_from_shuttle(const Slot& shuttle) {
   prefetch_for_writing(&shuttle);  // The peer's polling may have taken a copy meanwhile.
 }
 
+// A frame's slot, header and data would miss the cache in turn. In a stream they come while the last is
+// copied.
+void ShmConnection::fetch_coming_block() const noexcept {
+  const Slot& next = incoming_[(received_ + 1) & incoming_mask_];
+  if (!is_awaited(next) || size_in(next) <= Slot::capacity) return;
+  const auto block = load<BlockPlace>(next.content.data());
+  const Mapping& segment = segment_of(block);
+  if (!fits(block.offset, bytes_read_ahead, segment.size())) return;
+  for (std::size_t at = 0; at < bytes_read_ahead; at += cache_line)
+    __builtin_prefetch(segment.data() + block.offset + at);
+  __builtin_prefetch(&incoming_[(received_ + 2) & incoming_mask_]);
+}
+
 inline void ShmConnection::deliver_from_ring(const Slot& slot) {
-  const std::size_t size = size_in(slot);
-  if (size <= Slot::capacity) __builtin_prefetch(&incoming_[(received_ + slots_read_ahead) & incoming_mask_]);
-  size <= Slot::capacity ? receiver_->on_frame({slot.content.data(), size})
-                         : deliver_from_block(load<BlockPlace>(slot.content.data()), size);
+  if (const std::size_t size = size_in(slot); size <= Slot::capacity) {
+    __builtin_prefetch(&incoming_[(received_ + slots_read_ahead) & incoming_mask_]);
+    receiver_->on_frame({slot.content.data(), size});
+  } else {
+    fetch_coming_block();
+    deliver_from_block(load<BlockPlace>(slot.content.data()), size);
+  }
   if (!has_ended()) [[likely]]
     incoming_header_->consumed.store(++received_, std::memory_order_release);
 }
 
 void ShmConnection::deliver_from_block(BlockPlace block, std::size_t size) {
-  const Mapping& segment = block.lender == Lender::reader ? commons_.segment.mapping() : peer_segment_;
+  const Mapping& segment = segment_of(block);
   const std::size_t size_class = Segment::class_for(size);
   if (size > Segment::max_frame || !fits(block.offset, Segment::room_in(size_class), segment.size()))
       [[unlikely]] {

@@ -65,17 +65,22 @@ class ShmConnection final : public Connection, Watcher {
  private:
   enum class Attention : std::uint8_t { unattached, polled, fading, dormant };
 
+  [[nodiscard]] bool is_awaited(const Slot& slot) const noexcept {
+    // Pairs with the release in commit(): a reader that sees the stamp sees the frame.
+    return slot.stamp.load(std::memory_order_acquire) >> Slot::size_bits == awaited_number_;
+  }
   /// Where the next frame is, if it has come.
   [[nodiscard]] const Slot* next_slot() const noexcept {
-    const auto has_it = [&](const Slot* slot) {
-      // Pairs with the release in commit(): a reader that sees the stamp sees the frame.
-      return slot->stamp.load(std::memory_order_acquire) >> Slot::size_bits == awaited_number_;
-    };
-    if (has_it(shuttles_[0])) return shuttles_[0];
-    if (has_it(shuttles_[1])) return shuttles_[1];
+    if (is_awaited(*shuttles_[0])) return shuttles_[0];
+    if (is_awaited(*shuttles_[1])) return shuttles_[1];
     const Slot* in_ring = &incoming_[received_ & incoming_mask_];
-    return has_it(in_ring) ? in_ring : nullptr;
+    return is_awaited(*in_ring) ? in_ring : nullptr;
   }
+  /// Of a block that has come to us.
+  [[nodiscard]] const Mapping& segment_of(BlockPlace block) const noexcept {
+    return block.lender == Lender::reader ? commons_.segment.mapping() : peer_segment_;
+  }
+  void fetch_coming_block() const noexcept;
   [[nodiscard]] bool has_frames() const noexcept { return next_slot() != nullptr; }
   [[nodiscard]] std::uint32_t most_waiting() const noexcept { return incoming_mask_ + 1 + shuttles_.size(); }
   void deliver(const Slot* slot, std::uint32_t most_frames);
