@@ -196,7 +196,8 @@ bool Outbox::advance(Stream& stream) {
   // Programs mostly write and read upwards. So the end is still in our cache, and the start should stay in
   // the peer's. But the processor fetches ahead only upwards, so each stretch goes that way.
   const bool ends_first = data.is_contiguous() && connection_->capabilities().shares_memory &&
-                          data.size % cache_line == 0 && !outgrows_cache(data.size, exchange_.is_crowded);
+                          data.size % cache_line == 0 && !outgrows_cache(data.size, false);
+  // It must be the same each time that a stream goes on.
   const std::size_t longest_stretch = ends_first ? 256 * kib : SIZE_MAX;
   while (stream.offset < stream.end) {
     const std::size_t limit = stream.as_bodies ? connection_->capabilities().max_body : piece_size(data);
