@@ -9,7 +9,6 @@
 #include <atomic>
 #include <bit>
 #include <chrono>
-#include <cstring>
 
 namespace weft::fabric {
 namespace {
@@ -18,13 +17,9 @@ namespace {
 constexpr std::uint32_t copies_between_timings = 13;
 constexpr std::uint32_t copies_between_trials = 23 * copies_between_timings;
 
-void copy_plainly(std::byte* to, const std::byte* from, std::size_t size) noexcept {
-  std::memcpy(to, from, size);
-}
-
 void copy_as_chosen(CopyChooser& chooser, std::byte* to, Bytes from) noexcept {
   using Stopwatch = std::chrono::steady_clock;
-  constexpr std::array loops{copy_plainly, copy_interleaved, copy_past_cache};
+  constexpr std::array loops{copy_bytes, copy_interleaved, copy_past_cache};
   const auto [loop, is_timed] = chooser.next();
   const Stopwatch::time_point start = is_timed ? Stopwatch::now() : Stopwatch::time_point{};
   loops[static_cast<std::size_t>(loop)](to, from.data(), from.size());

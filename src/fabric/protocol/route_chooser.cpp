@@ -55,7 +55,7 @@ void RouteChooser::end_spell() noexcept {
   const double idle_cost = per_byte(idle_);
   const double cost = own_cost + idle_cost;
   const bool wins = cost + margin * own_cost < best_cost_;
-  if (!is_trying_) {
+  if (current_ == best_) {
     if (!note_usual(cost) || --spells_until_trials_ != 0) return;
     trials_left_ = routes - 1;
     spells_between_trials_ = std::min(4 * spells_between_trials_, most_spells_between_trials);
@@ -77,7 +77,6 @@ void RouteChooser::end_spell() noexcept {
 
 // A route whose bare transfer has never been that cheap sits out, but not for ever.
 void RouteChooser::begin_next_trial(double cost_to_beat) noexcept {
-  is_trying_ = true;
   while (trials_left_ != 0) {
     --trials_left_;
     current_ = static_cast<Route>((static_cast<std::uint32_t>(current_) + 1) % routes);
@@ -85,7 +84,6 @@ void RouteChooser::begin_next_trial(double cost_to_beat) noexcept {
     if (current_ == Route::frames || least < cost_to_beat) return;
     least *= forgetting;
   }
-  is_trying_ = false;
   current_ = best_;
   spells_until_trials_ = spells_between_trials_;
 }

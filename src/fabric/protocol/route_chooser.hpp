@@ -38,11 +38,10 @@ class RouteChooser {
   [[nodiscard]] bool note_usual(double cost) noexcept;
   void begin_next_trial(double cost_to_beat) noexcept;
 
-  Route current_;
+  Route current_;  // It is on trial unless it is the best.
   Route best_;
   double best_cost_ = 0;                 // Nanoseconds a byte.
   std::array<double, 3> least_costs_{};  // Of the bare transfer, by route, in any trial.
-  bool is_trying_ = false;
   std::uint32_t trials_left_ = 0;
   std::uint32_t spells_between_trials_ = spells_to_settle;
   std::uint32_t spells_until_trials_ = spells_to_settle;
