@@ -44,8 +44,14 @@ function(weft_python_test name)
   endforeach()
 endfunction()
 
+# weft_counts_as(JOBS TEST...): each takes so many of ctest's jobs. They go first: later, small tests would take every
+# job that falls free, and these would run one by one at the very end.
+function(weft_counts_as jobs)
+  math(EXPR precedence "1000 * ${jobs}")
+  set_tests_properties(${ARGN} PROPERTIES PROCESSORS ${jobs} COST ${precedence})
+endfunction()
+
 # weft_needs_room(TEST...): these make very many round trips, each of which waits for a core among busy tests.
-# So they count as four of ctest's jobs.
 function(weft_needs_room)
-  set_tests_properties(${ARGN} PROPERTIES PROCESSORS 4)
+  weft_counts_as(4 ${ARGN})
 endfunction()

@@ -17,5 +17,6 @@ foreach(run IN ITEMS "threads 3 shm" "threads 3 tcp" "threads 5 mixed" "accumula
   set(name thread_stress.${CMAKE_MATCH_1}.${CMAKE_MATCH_2}-${CMAKE_MATCH_3})
   add_test(NAME ${name}
            COMMAND run_job ${CMAKE_MATCH_2} ${CMAKE_MATCH_3} $<TARGET_FILE:thread_stress_standard> ${CMAKE_MATCH_1})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 180 LABELS "mpi;threads" PROCESSORS 2)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 180 LABELS "mpi;threads")
+  weft_counts_as(2 ${name})
 endforeach()
