@@ -1,20 +1,24 @@
-# weft_unite_folders(DIRECTORY): below it, a target's files in one folder are compiled as one. That saves a third
-# of the time, but their private names must differ, which scripts/check_private_names.py holds.
-#
-# It is only for tests. What one file includes can change what a name means in the next, without a word.
+# weft_unite_folders(DIRECTORY): below it, a target's files in one folder are compiled as one, in half the time.
+# A file then sees what those before it declare or include. scripts/check_united_names.py holds that this changes
+# the meaning of none of its names.
 
 function(weft_unite_folders_of target directory)
   get_target_property(sources ${target} SOURCES)
-  list(FILTER sources INCLUDE REGEX "^[^/].*[.]cpp$")
+  list(FILTER sources INCLUDE REGEX "[.]cpp$")
   list(LENGTH sources count)
   if(count LESS 2)
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    string(MAKE_C_IDENTIFIER "of/${folder}" group)
-    set_source_files_properties(${directory}/${source} DIRECTORY ${directory} PROPERTIES UNITY_GROUP ${group})
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
+    cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} is_generated)
+    if(NOT is_generated)
+      cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${directory} OUTPUT_VARIABLE folder)
+      cmake_path(GET folder PARENT_PATH folder)
+      string(MAKE_C_IDENTIFIER "of/${folder}" group)
+      set_source_files_properties(${source} DIRECTORY ${directory} PROPERTIES UNITY_GROUP ${group})
+    endif()
   endforeach()
 endfunction()
 

@@ -20,7 +20,7 @@ PATH=$PATH:$build/ruff-environment/bin
 command -v ruff >/dev/null || check scripts/conda-environment.sh "$build/ruff-environment" 'ruff=0.16'
 
 check scripts/check_layers.py
-check scripts/check_private_names.py "$build"
+check scripts/check_united_names.py "$build"
 check_files clang-format-19 --dry-run --Werror -- '*.cpp' '*.hpp' '*.c' '*.h'
 check_files shellcheck -- '*.sh' .ci/run
 check ruff check --quiet

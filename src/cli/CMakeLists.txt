@@ -6,8 +6,7 @@ weft_library(cli
   USES weft_launch weft_joining)
 target_link_libraries(weft_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # These run once, and optimising their libraries' templates would only slow the build.
-set_source_files_properties(info.cpp other_command.cpp bench/results.cpp doctor/doctor.cpp
-                            doctor/host_checks.cpp doctor/network_checks.cpp inspect/json.cpp proxy.cpp
+set_source_files_properties(info.cpp other_command.cpp proxy.cpp bench/results.cpp inspect/json.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(weft main.cpp)

@@ -38,7 +38,7 @@ struct Choice {
 };
 
 /// By Language.
-constexpr std::array<Choice, 3> choices{
+constexpr std::array<Choice, 3> compiler_choices{
     {{"-cc=", "CC", "cc"}, {"-cxx=", "CXX", "c++"}, {"-fc=", "FC", "gfortran"}}};
 
 Words find_compiler(const Choice& choice) {
@@ -150,7 +150,7 @@ int show_help(const Recipe& /*recipe*/) {
       "Usage: mpicc [OPTIONS] [THE COMPILER'S ARGUMENTS]\n\n"
       "Compiles and links an MPI program, for the standard ABI.\n"
       "mpicxx and mpic++ do so for C++, and mpifort, mpif90 and mpif77 for Fortran.\n\n");
-  for (const Choice& choice : choices) {
+  for (const Choice& choice : compiler_choices) {
     fmt::print("{}", help_line(std::string(choice.option) + "COMMAND", "",
                                fmt::format("The compiler, in place of WEFT_{} or {}", choice.suffix,
                                            choice.fallback)));
@@ -183,7 +183,7 @@ int compile(Language language, Arguments arguments) {
   for (const std::string& warning : settings->warnings) Log{settings->log}.warning(warning);
 
   const std::string prefix = install_prefix();
-  const Choice& choice = choices[static_cast<std::size_t>(language)];
+  const Choice& choice = compiler_choices[static_cast<std::size_t>(language)];
   Recipe recipe{language, find_compiler(choice), prefix + "/include", prefix + "/lib"};
   const std::string_view chooser = choice.option;
   const Question* question = nullptr;

@@ -34,6 +34,8 @@ foreach(program weft-mgmtd weft-admin)
 endforeach()
 set_source_files_properties(commands/arguments.cpp commands/listing.cpp daemon/etcd_store.cpp daemon/options.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
+# These use the core's Result and Error, whose names the public ones have too.
+set_source_files_properties(abi.cpp daemon/address.cpp daemon/metrics_port.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(header cluster.hpp cluster/abi.h)
   configure_file(${PROJECT_SOURCE_DIR}/include/weft/${header} ${WEFT_STAGE}/include/weft/${header} COPYONLY)

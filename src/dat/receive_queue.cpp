@@ -8,7 +8,7 @@
 namespace weft::dat {
 namespace {
 
-DAT_DTO_COMPLETION_STATUS status_of(const Reception& reception) noexcept {
+DAT_DTO_COMPLETION_STATUS reception_status(const Reception& reception) noexcept {
   if (reception.receive.outcome == Errc::ok) return DAT_DTO_SUCCESS;
   if (reception.receive.outcome != Errc::truncated) return DAT_DTO_ERR_FLUSHED;
   return reception.is_disarmed ? DAT_DTO_ERR_LOCAL_PROTECTION : DAT_DTO_ERR_LOCAL_LENGTH;
@@ -120,7 +120,7 @@ void ReceiveQueue::complete(Reception& reception, Endpoint& endpoint) {
   // Data may overtake the caller's signal.
   if (reception.is_matched() && connection != nullptr) connection->note_ready();
 
-  const DAT_DTO_COMPLETION_STATUS status = status_of(reception);
+  const DAT_DTO_COMPLETION_STATUS status = reception_status(reception);
   DAT_EVENT& event = endpoint.receive_events->post(DAT_DTO_COMPLETION_EVENT);
   auto& completion = event.event_data.dto_completion_event_data;
   completion = {endpoint.handle(), reception.cookie, status, 0, DAT_DTO_RECEIVE};

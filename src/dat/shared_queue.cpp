@@ -4,7 +4,7 @@
 namespace weft::dat {
 namespace {
 
-void create(Adapter& adapter, DAT_PZ_HANDLE zone, DAT_SRQ_ATTR* attributes, DAT_SRQ_HANDLE* created) {
+void create_shared(Adapter& adapter, DAT_PZ_HANDLE zone, DAT_SRQ_ATTR* attributes, DAT_SRQ_HANDLE* created) {
   require_argument(attributes != nullptr && attributes->max_recv_dtos > 0 &&
                        attributes->max_recv_dtos <= longest_queue && attributes->max_recv_iov >= 0 &&
                        attributes->max_recv_iov <= most_segments,
@@ -13,15 +13,15 @@ void create(Adapter& adapter, DAT_PZ_HANDLE zone, DAT_SRQ_ATTR* attributes, DAT_
   *created = adapter.make<SharedQueue>(use<Zone>(adapter, zone), *attributes).handle();
 }
 
-DAT_RETURN post_receive(SharedQueue& queue, DAT_COUNT count, DAT_LMR_TRIPLET* segments,
-                        DAT_DTO_COOKIE cookie) {
+DAT_RETURN post_shared(SharedQueue& queue, DAT_COUNT count, DAT_LMR_TRIPLET* segments,
+                       DAT_DTO_COOKIE cookie) {
   if (queue.receives.count() >= queue.attributes.max_recv_dtos)
     return error(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_SRQ);
   queue.receives.post(queue.zone.get(), count, segments, cookie);
   return DAT_SUCCESS;
 }
 
-void query(SharedQueue& queue, DAT_SRQ_PARAM_MASK /*mask*/, DAT_SRQ_PARAM* parameters) {
+void query_shared(SharedQueue& queue, DAT_SRQ_PARAM_MASK /*mask*/, DAT_SRQ_PARAM* parameters) {
   require_argument(parameters != nullptr, 3);
   *parameters = {.ia_handle = queue.adapter().public_handle(),
                  .srq_state = DAT_SRQ_STATE_OPERATIONAL,
@@ -33,7 +33,7 @@ void query(SharedQueue& queue, DAT_SRQ_PARAM_MASK /*mask*/, DAT_SRQ_PARAM* param
                  .outstanding_dto_count = queue.receives.count()};
 }
 
-void resize(SharedQueue& queue, DAT_COUNT length) {
+void resize_shared(SharedQueue& queue, DAT_COUNT length) {
   require_argument(length > 0 && length <= longest_queue, 2);
   require(length >= std::max(queue.receives.count(), queue.receives.low_watermark()), DAT_INVALID_STATE);
   queue.attributes.max_recv_dtos = length;
@@ -54,10 +54,10 @@ void SharedQueue::close(Entry& entry) {
 }
 
 void add_shared_queue_calls(DAT_PROVIDER& table) {
-  table.srq_create_func = call<create>;
-  table.srq_post_recv_func = call<post_receive>;
-  table.srq_query_func = call<query>;
-  table.srq_resize_func = call<resize>;
+  table.srq_create_func = call<create_shared>;
+  table.srq_post_recv_func = call<post_shared>;
+  table.srq_query_func = call<query_shared>;
+  table.srq_resize_func = call<resize_shared>;
   table.srq_set_lw_func = call<set_low_watermark>;
   table.srq_free_func = call<free_unused<SharedQueue, DAT_INVALID_STATE_SRQ_IN_USE>>;
 }

@@ -36,12 +36,7 @@ pid_t BusyJob::process_of(int rank) const {
 
 Outcome BusyJob::finish() {
   std::ofstream(stop_file) << "stop\n";
-  Outcome outcome = launcher_->finish();
-  // That depends on the machine's load alone.
-  for (const std::string& line : lines_of(std::exchange(outcome.err, {}))) {
-    if (line.find("still waiting for") == std::string::npos) outcome.err += line + '\n';
-  }
-  return outcome;
+  return ignoring_slow_starts(launcher_->finish());
 }
 
 bool has_finished(const Outcome& outcome, int ranks) {

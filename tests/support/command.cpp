@@ -9,6 +9,7 @@
 #include <csignal>
 #include <ostream>
 #include <system_error>
+#include <utility>
 
 #include "base/exec_array.hpp"
 
@@ -150,6 +151,13 @@ std::vector<std::string> lines_of(std::string_view text) {
     text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
   }
   return lines;
+}
+
+Outcome ignoring_slow_starts(Outcome outcome) {
+  for (const std::string& line : lines_of(std::exchange(outcome.err, {}))) {
+    if (!line.starts_with("weft: warning: still waiting for")) outcome.err += line + '\n';
+  }
+  return outcome;
 }
 
 }  // namespace weft::test

@@ -69,4 +69,8 @@ class Process {
 /// Without their line ends.
 [[nodiscard]] std::vector<std::string> lines_of(std::string_view text);
 
+/// Without the launcher's warnings of hosts that are slow to start, which the machine's load alone decides
+/// when WEFT_HOST_TIMEOUT is short.
+[[nodiscard]] Outcome ignoring_slow_starts(Outcome outcome);
+
 }  // namespace weft::test

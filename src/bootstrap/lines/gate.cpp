@@ -30,7 +30,7 @@ struct Reply {
 Blob statement(Role prover, const Knock& knock, const Nonce& nonce) { return pack(prover, knock, nonce); }
 
 /// Reads towards `size` bytes, and returns whether they are all there.
-Result<bool> fill(const Fd& socket, Blob& received, std::size_t size) {
+Result<bool> read_up_to(const Fd& socket, Blob& received, std::size_t size) {
   const std::size_t had = received.size();
   received.resize(size);
   const ssize_t count = ::recv(socket.get(), received.data() + had, size - had, 0);
@@ -85,7 +85,8 @@ void Gate::accept_callers() {
 }
 
 bool Gate::advance(Visit& visit) {
-  const Result<bool> whole = fill(visit.socket, visit.received, visit.knock ? sizeof(Proof) : sizeof(Knock));
+  const Result<bool> whole =
+      read_up_to(visit.socket, visit.received, visit.knock ? sizeof(Proof) : sizeof(Knock));
   if (!whole || !*whole) return whole.has_value();
   const Blob received = std::exchange(visit.received, {});
   if (!visit.knock) {
@@ -203,7 +204,7 @@ Result<bool> Caller::advance(Attempt& attempt) {
     }
     return false;
   }
-  Result<bool> whole = fill(attempt.socket, attempt.received, sizeof(Reply));
+  Result<bool> whole = read_up_to(attempt.socket, attempt.received, sizeof(Reply));
   if (!whole || !*whole) return whole;
   const auto reply = load<Reply>(attempt.received.data());
   if (!verify(key_, statement(Role::gate, *attempt.knock, reply.nonce), reply.proof))

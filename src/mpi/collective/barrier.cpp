@@ -53,7 +53,7 @@ Task barrier_by_hosts(Call& call, Board* board) {
   }
 }
 
-Task meet(Call& call) {
+Task meet_everybody(Call& call) {
   Board* board = call.board(0);
   if (board == nullptr || !call.plan().is_on_one_host()) return barrier_by_hosts(call, board);
   board->meet(call.entry(), 0);
@@ -63,6 +63,8 @@ Task meet(Call& call) {
 }  // namespace
 }  // namespace collective
 
-Handle barrier(Comm& comm, Timing timing) { return collective::perform<collective::meet>(timing, comm); }
+Handle barrier(Comm& comm, Timing timing) {
+  return collective::perform<collective::meet_everybody>(timing, comm);
+}
 
 }  // namespace weft::mpi

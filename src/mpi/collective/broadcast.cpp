@@ -17,7 +17,7 @@ constexpr int most_fanned_out_to = 8;
 bool suits_board(const Call& call) noexcept { return call.plan().host().size > 2; }
 
 // The size has no say in when the board is made, since only the root knows it for sure.
-Board* board_for(Call& call) { return suits_board(call) ? call.board(0) : nullptr; }
+Board* suitable_board(Call& call) { return suits_board(call) ? call.board(0) : nullptr; }
 
 void broadcast_on_board(Call& call, Board& board, const fabric::Buffer& data, int root) {
   if (root == board.self()) return on_board::broadcast(board, call.entry(), data);
@@ -91,7 +91,7 @@ Task choose_broadcast(Call& call, const Data& data, int root) {
   if (!call.is_blocking() || !call.plan().is_on_one_host()) return broadcast_in_group(call, data, root);
   const Team all = call.all();
   const fabric::Buffer buffer = data.buffer();
-  if (Board* board = board_for(call)) {
+  if (Board* board = suitable_board(call)) {
     broadcast_on_board(call, *board, buffer, root);
     return {};
   }
@@ -121,7 +121,7 @@ Task broadcast_on_host(Call& call, Board* board, fabric::Buffer data, int root) 
 
 Task broadcast_in_group(Call& call, const Data& data, int root) {
   if (call.comm().size() == 1) return {};
-  Board* board = board_for(call);
+  Board* board = suitable_board(call);
   return call.plan().is_on_one_host() ? broadcast_on_host(call, board, data.buffer(), root)
                                       : broadcast_by_hosts(call, board, data.buffer(), root);
 }

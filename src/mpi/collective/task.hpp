@@ -4,6 +4,12 @@
 #include <exception>
 #include <utility>
 
+// GCC takes a source file that is compiled with others for a header, whose coroutines may hold no private
+// type.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
+
 namespace weft::mpi::collective {
 
 /// An algorithm, or a part of one, as a coroutine. It starts when it is awaited or given to its Call.

@@ -61,7 +61,7 @@ class GroupBuilder {
   Ref<Object> session_;
 };
 
-[[noreturn]] void reject_rank(const Group& group, const std::string& name, int rank) {
+[[noreturn]] void reject_member(const Group& group, const std::string& name, int rank) {
   reject(ErrorClass::rank, name, rank, fmt::format("the group has {} ranks", group.size()));
 }
 
@@ -72,7 +72,7 @@ std::vector<bool> mark(const Group& group, std::span<const int> ranks) {
   std::vector<bool> is_listed(group.size());
   for (std::size_t index = 0; index < ranks.size(); ++index) {
     const int rank = ranks[index];
-    if (!has_rank(group, rank)) reject_rank(group, element_name("ranks", index), rank);
+    if (!has_rank(group, rank)) reject_member(group, element_name("ranks", index), rank);
     if (is_listed[rank]) reject(ErrorClass::rank, element_name("ranks", index), rank, "it was listed before");
     is_listed[rank] = true;
   }
@@ -136,7 +136,7 @@ std::vector<int> translate_ranks(const Group& from, std::span<const int> ranks, 
   translated.reserve(ranks.size());
   for (const int rank : ranks) {
     if (rank != proc_null && !has_rank(from, rank)) {
-      reject_rank(from, element_name("ranks1", translated.size()), rank);
+      reject_member(from, element_name("ranks1", translated.size()), rank);
     }
     translated.push_back(rank == proc_null ? proc_null : index[from.members()[rank]]);
   }

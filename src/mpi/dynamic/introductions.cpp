@@ -28,7 +28,7 @@ std::vector<Card> read_cards(Bytes introduction) {
   return cards;
 }
 
-void connect_to(std::span<const PeerId> guests, fabric::Entry& entry) {
+void connect_to_all(std::span<const PeerId> guests, fabric::Entry& entry) {
   const auto is_settled = [](PeerId guest) {
     return !engine().link_to(guest).empty() || engine().ended_among(guest) == guest;
   };
@@ -68,7 +68,7 @@ Ref<const Group> admit(Bytes introduction) {
   }
   const auto group = make_ref<Group>(std::move(members), rank);
   forget_unheld_guests();
-  connect_to(guests, entry);
+  connect_to_all(guests, entry);
   return group;
 }
 

@@ -38,7 +38,7 @@ void set(std::atomic<State>& state, State value) noexcept {
   state.store(value, std::memory_order_relaxed);
 }
 template <class State>
-State get(const std::atomic<State>& state) noexcept {
+State value_of(const std::atomic<State>& state) noexcept {
   return state.load(std::memory_order_relaxed);
 }
 
@@ -64,7 +64,7 @@ State get(const std::atomic<State>& state) noexcept {
 
 // A fence opens an epoch only if accesses and another fence follow, so any other may take its place.
 void require_no_access(const Epochs& epochs) {
-  const Epoch epoch = get(epochs.access);
+  const Epoch epoch = value_of(epochs.access);
   if (epoch != Epoch::none && epoch != Epoch::fence) reject_epoch(epoch);
 }
 
@@ -96,7 +96,7 @@ void tell(int rank, Signal signal, Comm& comm) {
   request_table.abandon(request);
 }
 
-void await(Entry& entry, int rank, Signal signal, const Comm& comm) {
+void await_signal(Entry& entry, int rank, Signal signal, const Comm& comm) {
   fabric::Receive receive;
   Origin(rank, static_cast<int>(signal), comm).address(receive);
   receive.depends_on = fabric::every_peer;  // The sender may be waiting for the one that died.
@@ -109,7 +109,7 @@ void await_origins(Entry& entry, Window& window) {
   Epochs& epochs = window.epochs();
   const Finally end([&] { epochs.is_exposed = false; });
   for (const int rank : std::exchange(epochs.awaited, {})) {
-    await(entry, rank, Signal::completed, window.comm());
+    await_signal(entry, rank, Signal::completed, window.comm());
   }
 }
 
@@ -207,7 +207,7 @@ void begin_access(const Group& targets, Assertions assertions, Window& window) {
   Epochs& epochs = window.epochs();
   open_access(epochs, Epoch::start, [&] {
     if (!assertions.no_check()) {
-      for (const int rank : ranks) await(entry, rank, Signal::posted, window.comm());
+      for (const int rank : ranks) await_signal(entry, rank, Signal::posted, window.comm());
     }
     for (const int rank : ranks) set(window.targets()[rank].hold, Hold::started);
     epochs.started = std::move(ranks);
@@ -217,7 +217,7 @@ void begin_access(const Group& targets, Assertions assertions, Window& window) {
 void end_access(Window& window) {
   Entry entry = engine().enter();
   Epochs& epochs = window.epochs();
-  if (get(epochs.access) != Epoch::start) reject_epoch(get(epochs.access));
+  if (value_of(epochs.access) != Epoch::start) reject_epoch(value_of(epochs.access));
   set(epochs.access, Epoch::changing);
   const Finally end([&] { set(epochs.access, Epoch::none); });
   std::optional<Problem> problem = complete_accesses(entry, window);
@@ -233,8 +233,9 @@ void lock(LockType type, int rank, Assertions assertions, Window& window) {
   if (target == nullptr) return;
   Entry entry = engine().enter();
   Epochs& epochs = window.epochs();
-  if (get(epochs.access) != Epoch::lock) require_no_access(epochs);
-  if (get(target->hold) != Hold::none) reject(ErrorClass::rma_sync, "rank", rank, "it is locked already");
+  if (value_of(epochs.access) != Epoch::lock) require_no_access(epochs);
+  if (value_of(target->hold) != Hold::none)
+    reject(ErrorClass::rma_sync, "rank", rank, "it is locked already");
   set(epochs.access, Epoch::lock);
   ++epochs.locks;
   if (assertions.no_check()) {
@@ -257,7 +258,7 @@ void unlock(int rank, Window& window) {
   if (target == nullptr) return;
   {
     Entry entry = engine().enter();
-    const Hold hold = get(target->hold);
+    const Hold hold = value_of(target->hold);
     if (!is_lock(hold)) reject_unlocked(rank);
     set(target->hold, Hold::changing);
     const Finally end([&] { forget_lock(window.epochs(), *target); });
@@ -287,7 +288,7 @@ void unlock_all(Window& window) {
   {
     Entry entry = engine().enter();
     Epochs& epochs = window.epochs();
-    if (get(epochs.access) != Epoch::lock_all) reject_epoch(get(epochs.access));
+    if (value_of(epochs.access) != Epoch::lock_all) reject_epoch(value_of(epochs.access));
     set(epochs.access, Epoch::changing);
     const Finally end([&] { set(epochs.access, Epoch::none); });
     order_memory();
@@ -314,7 +315,8 @@ void flush(int rank, Window& window, Reach reach) {
 }
 
 void flush_all(Window& window, Reach reach) {
-  if (const Epoch epoch = get(window.epochs().access); epoch != Epoch::lock && epoch != Epoch::lock_all) {
+  if (const Epoch epoch = value_of(window.epochs().access);
+      epoch != Epoch::lock && epoch != Epoch::lock_all) {
     reject_epoch(epoch);
   }
   if (reach == Reach::remote) order_memory();

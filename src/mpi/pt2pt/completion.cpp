@@ -23,21 +23,21 @@ inline void retire(Request& request, const RequestList& list, std::size_t index)
 void give_empty(StatusOut statuses, std::size_t index = 0) noexcept { statuses.set_with_success({}, index); }
 
 // Returns the request's failure, if it has one.
-[[gnu::cold]] std::optional<Problem> settle(Entry& entry, Request& request, Then then) {
+[[gnu::cold]] std::optional<Problem> settle_one(Entry& entry, Request& request, Then then) {
   return request.settle(entry, then == Then::retire) ? std::optional(request.problem()) : std::nullopt;
 }
 
 [[gnu::cold]] void finish_slowly(Entry& entry, Request& request, const RequestList& list, std::size_t index,
                                  StatusOut status, Then then) {
-  std::optional<Problem> failure = settle(entry, request, then);
+  std::optional<Problem> failure = settle_one(entry, request, then);
   status.set(request.status());
   if (then == Then::retire && !request.is_stalled()) retire(request, list, index);
   if (failure) throw std::move(*failure);
 }
 
 // For the calls that complete one request, and raise its error as their own.
-[[gnu::always_inline]] inline void finish(Entry& entry, Request& request, const RequestList& list,
-                                          std::size_t index, StatusOut status, Then then) {
+[[gnu::always_inline]] inline void finish_one(Entry& entry, Request& request, const RequestList& list,
+                                              std::size_t index, StatusOut status, Then then) {
   if (!request.is_plain_success()) [[unlikely]] {
     finish_slowly(entry, request, list, index, status, then);
     return;
@@ -81,7 +81,7 @@ class Harvest {
 
  private:
   [[gnu::cold]] void take_slowly(Request& request, std::size_t index) {
-    std::optional<Problem> failure = settle(entry_, request, then_);
+    std::optional<Problem> failure = settle_one(entry_, request, then_);
     statuses_.set_with_success(request.status(), filled_);
     if (!failure) return;
     Problem& problem = *failure;
@@ -123,7 +123,7 @@ struct Survey {
 };
 
 // A test's one turn of the engine. Returns `is_ready`.
-bool poll(Entry& entry, fabric::Condition is_ready) {
+bool look_once(Entry& entry, fabric::Condition is_ready) {
   const bool was_active = engine().progress(entry);
   if (is_ready()) return true;
   if (!was_active) engine().pause(entry);
@@ -186,7 +186,7 @@ void take_first_done(Entry& entry, const RequestList& list, int& index, StatusOu
     return;
   }
   index = static_cast<int>(survey.first_done);
-  finish(entry, *active_at(list, survey.first_done), list, survey.first_done, status, then);
+  finish_one(entry, *active_at(list, survey.first_done), list, survey.first_done, status, then);
 }
 
 void take_all_done(Entry& entry, const RequestList& list, int& count, int* indices, StatusOut statuses,
@@ -261,7 +261,7 @@ void wait(const RequestList& request, StatusOut status) {
   Entry entry = engine().enter();
   if (Request* active = active_at(request, 0)) {
     engine().wait(entry, NextDone{active->operation(), request});
-    finish(entry, *active, request, 0, status, Then::retire);
+    finish_one(entry, *active, request, 0, status, Then::retire);
   } else {
     give_empty(status);
   }
@@ -269,7 +269,7 @@ void wait(const RequestList& request, StatusOut status) {
 
 bool test(const RequestList& request, StatusOut status, Then then) {
   Entry entry = engine().enter();
-  if (!poll(entry, [&] { return is_over(request); })) return false;
+  if (!look_once(entry, [&] { return is_over(request); })) return false;
   int index = 0;
   take_first_done(entry, request, index, status, then);
   return true;
@@ -304,7 +304,7 @@ bool test_all(const RequestList& requests, StatusOut statuses, Then then) {
     const Survey survey(requests);
     return survey.done == survey.active;
   };
-  if (!poll(entry, all_are_done)) return false;
+  if (!look_once(entry, all_are_done)) return false;
   Harvest harvest(entry, requests, statuses, then);
   for (std::size_t index = 0; index < requests.size(); ++index)
     harvest.take(active_at(requests, index), index);
@@ -322,7 +322,7 @@ void wait_any(const RequestList& requests, int& index, StatusOut status) {
 void test_any(const RequestList& requests, int& index, int& flag, StatusOut status, Then then) {
   index = undefined;
   Entry entry = engine().enter();
-  flag = poll(entry, [&] { return Survey(requests).ends_wait_for_any(); }) ? 1 : 0;
+  flag = look_once(entry, [&] { return Survey(requests).ends_wait_for_any(); }) ? 1 : 0;
   if (flag != 0) take_first_done(entry, requests, index, status, then);
 }
 
@@ -336,7 +336,7 @@ void wait_some(const RequestList& requests, int& count, int* indices, StatusOut 
 void test_some(const RequestList& requests, int& count, int* indices, StatusOut statuses, Then then) {
   count = 0;
   Entry entry = engine().enter();
-  if (poll(entry, [&] { return Survey(requests).ends_wait_for_any(); })) {
+  if (look_once(entry, [&] { return Survey(requests).ends_wait_for_any(); })) {
     take_all_done(entry, requests, count, indices, statuses, then);
   }
 }

@@ -164,7 +164,7 @@ class Sender final : public Partitioned {
                   : to.needs_something_else();
   }
 
-  void send(const auto& partitions, const char* name) {
+  void send_partitions(const auto& partitions, const char* name) {
     if (!is_under_way() && !partitions.empty())
       refuse(ErrorClass::request, "request has not been started, or all its partitions have been sent");
     mark(partitions, name);
@@ -177,7 +177,7 @@ class Sender final : public Partitioned {
     check_partition(high, "partition_high");
     if (low > high)
       refuse(ErrorClass::arg, fmt::format("partition_low is {}, but partition_high is {}", low, high));
-    send(std::views::iota(low, high + 1), "a partition in the range");
+    send_partitions(std::views::iota(low, high + 1), "a partition in the range");
   }
 
  private:
@@ -349,7 +349,7 @@ Handle prepare_partitioned_receive(const Data& first, int partitions, int source
 
 void mark_ready(std::span<const int> partitions, const char* name, const RequestList& request) {
   const Entry entry = engine().enter();
-  activity_of<Sender>(request, needs_sender).send(partitions, name);
+  activity_of<Sender>(request, needs_sender).send_partitions(partitions, name);
 }
 
 void mark_range_ready(int low, int high, const RequestList& request) {

@@ -14,10 +14,10 @@ namespace weft::mpi {
 namespace recovery {
 namespace {
 
-enum class Word : std::uint8_t { revoked, cannot_pass_on };
+enum class Tidings : std::uint8_t { revoked, cannot_pass_on };
 
-void say(fabric::PeerId to, Context context, Word word) {
-  send_notice(to, Topic::revocation, WireWriter().put(context).put(word).take());
+void say(fabric::PeerId to, Context context, Tidings tidings) {
+  send_notice(to, Topic::revocation, WireWriter().put(context).put(tidings).take());
 }
 
 struct Revocation {
@@ -27,7 +27,7 @@ struct Revocation {
       while (roster.is_gone(place) || outsiders.contains(roster.peer(place)))
         place = (place + 1) % roster.size();
       if (place != roster.self() && told.insert(place).second)
-        say(roster.peer(place), context, Word::revoked);
+        say(roster.peer(place), context, Tidings::revoked);
     }
   }
 
@@ -58,10 +58,10 @@ void revoke_everywhere(Context context, Roster roster) {
 
 void on_revocation_notice(fabric::PeerId from, WireReader text) {
   const auto context = text.get<Context>();
-  const auto word = text.get<Word>();
+  const auto tidings = text.get<Tidings>();
   if (!text.ok()) return;
   if (const auto known = revocations().find(context); known != revocations().end()) {
-    if (word == Word::cannot_pass_on) known->second.outsiders.insert(from);
+    if (tidings == Tidings::cannot_pass_on) known->second.outsiders.insert(from);
     known->second.spread(context);
     return;
   }
@@ -69,9 +69,9 @@ void on_revocation_notice(fabric::PeerId from, WireReader text) {
   with_comm_of(static_cast<std::uint64_t>(context), [&](const Comm& comm) { roster.emplace(comm); });
   if (roster) {
     revoke_everywhere(context, std::move(*roster));
-  } else if (word == Word::revoked) {
+  } else if (tidings == Tidings::revoked) {
     revoke_here(context);  // It may be just about to be made.
-    say(from, context, Word::cannot_pass_on);
+    say(from, context, Tidings::cannot_pass_on);
   }
 }
 

@@ -8,7 +8,7 @@ fi_ops_ep no_options{sizeof(fi_ops_ep), not_offered, not_offered, not_offered,
 
 /// Returns 0 or -errno.
 template <class Part>
-int take(const std::vector<std::unique_ptr<Part>>& parts, int index, Part*& taken) {
+int take_part(const std::vector<std::unique_ptr<Part>>& parts, int index, Part*& taken) {
   if (index < 0 || index >= std::ssize(parts)) return -FI_EINVAL;
   if (std::exchange(parts[index]->has_handle, true)) return -FI_EBUSY;
   taken = parts[index].get();
@@ -29,7 +29,7 @@ int Context::open_transmit(EndpointHandle& scalable, int index, fi_tx_attr* attr
   std::unique_ptr<Context> made(new Context(scalable, FI_CLASS_TX_CTX, context));
   made->send_flags = attributes != nullptr ? attributes->op_flags : scalable.send_flags;
   const Entry entry = scalable.engine.enter();
-  return hand_out(made, opened, take(made->endpoint->senders(), index, made->sender));
+  return hand_out(made, opened, take_part(made->endpoint->senders(), index, made->sender));
 }
 
 int Context::open_receive(EndpointHandle& scalable, int index, fi_rx_attr* attributes, fid_ep** opened,
@@ -38,7 +38,7 @@ int Context::open_receive(EndpointHandle& scalable, int index, fi_rx_attr* attri
   std::unique_ptr<Context> made(new Context(scalable, FI_CLASS_RX_CTX, context));
   made->receive_flags = attributes != nullptr ? attributes->op_flags : scalable.receive_flags;
   const Entry entry = scalable.engine.enter();
-  return hand_out(made, opened, take(made->endpoint->mailboxes(), index, made->mailbox));
+  return hand_out(made, opened, take_part(made->endpoint->mailboxes(), index, made->mailbox));
 }
 
 Context::~Context() {

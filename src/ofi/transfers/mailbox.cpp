@@ -7,13 +7,11 @@
 namespace weft::ofi {
 namespace {
 
-using Stage = Incoming::Stage;
-
-constexpr std::uint64_t kind_of(Lane lane) noexcept {
+constexpr std::uint64_t receive_kind(Lane lane) noexcept {
   return FI_RECV | (lane == Lane::tagged ? FI_TAGGED : FI_MSG);
 }
 
-Error explain_failure(const Incoming& receive, const Route* route, const Domain& domain) {
+Error explain_failed_receive(const Incoming& receive, const Route* route, const Domain& domain) {
   if (receive.outcome == Errc::truncated) {
     return {Errc::truncated,
             fmt::format("a message of {} bytes met a buffer of {}", receive.message.size, receive.data.size)};
@@ -63,7 +61,7 @@ ssize_t Mailbox::receive(Entry& entry, const Wish& wish, const Route* from) {
   if (receive.is_multiple()) ++multiples_;
   update_limits();
   if (is_triggered) {
-    receive.stage = Stage::awaiting_trigger;
+    receive.stage = Incoming::Stage::awaiting_trigger;
     receive.trigger = threshold.counter;
     threshold.counter->trigger(threshold.value, &receive, [this, &receive] { start(receive); });
   } else {
@@ -76,7 +74,7 @@ bool Mailbox::is_behind_another(const Incoming& receive) const noexcept {
   if (multiples_ == 0 || receive.lane != Lane::untagged) return false;
   for (const Incoming* older = receives_[0].front(); older != &receive; older = Receives::after(*older)) {
     const std::int32_t source = older->pattern.source;
-    if (older->is_multiple() && older->stage != Stage::awaiting_trigger &&
+    if (older->is_multiple() && older->stage != Incoming::Stage::awaiting_trigger &&
         (source == fabric::any_source || source == receive.pattern.source)) {
       return true;
     }
@@ -85,12 +83,12 @@ bool Mailbox::is_behind_another(const Incoming& receive) const noexcept {
 }
 
 void Mailbox::start(Incoming& receive) {
-  receive.stage = Stage::behind_another;
+  receive.stage = Incoming::Stage::behind_another;
   if (!is_behind_another(receive)) post(receive);
 }
 
 void Mailbox::post(Incoming& receive) {
-  receive.stage = Stage::posted;
+  receive.stage = Incoming::Stage::posted;
   engine_.post(receive);
   if (receive.doom != Errc::ok) engine_.cancel(receive);
 }
@@ -114,7 +112,7 @@ std::uint64_t Mailbox::long_data_of(const fabric::Envelope& envelope, bool consu
                                                            void* context, bool consumes) {
   const fabric::Envelope& envelope = message.envelope;
   Completion completion{
-      context, kind_of(lane), message.size, nullptr, 0, lane == Lane::tagged ? envelope.tag : 0};
+      context, receive_kind(lane), message.size, nullptr, 0, lane == Lane::tagged ? envelope.tag : 0};
   if (const auto note = static_cast<std::uint32_t>(envelope.context); note != note::none) {
     completion.flags |= FI_REMOTE_CQ_DATA;
     completion.data = lane == Lane::untagged      ? envelope.tag
@@ -163,13 +161,14 @@ void Mailbox::finish(Incoming& receive) {
   const bool has_message = receive.outcome != Errc::cancelled && receive.message.peer != fabric::no_peer;
   const std::int32_t source = has_message ? receive.message.envelope.source : receive.pattern.source;
   Route* route = domain_.find_route(static_cast<std::uint32_t>(source));
-  Completion completion{receive.context, kind_of(receive.lane), 0, nullptr, 0, receive.pattern.tag};
+  Completion completion{receive.context, receive_kind(receive.lane), 0, nullptr, 0, receive.pattern.tag};
   if (has_message) completion = describe(receive.message, receive.lane, receive.context, true);
   const std::size_t overflow = completion.size - std::min(completion.size, receive.data.size);
   completion.size -= overflow;
   completion.buffer = receive.data.base;
-  const std::optional<Error> failure =
-      receive.outcome != Errc::ok ? std::optional(explain_failure(receive, route, domain_)) : std::nullopt;
+  const std::optional<Error> failure = receive.outcome != Errc::ok
+                                           ? std::optional(explain_failed_receive(receive, route, domain_))
+                                           : std::nullopt;
 
   std::uint64_t flags = receive.flags;
   const std::size_t left = receive.data.size - completion.size;
@@ -185,7 +184,7 @@ void Mailbox::finish(Incoming& receive) {
     --multiples_;
     update_limits();
     for (Incoming* next = receives_[0].front(); next != nullptr; next = Receives::after(*next)) {
-      if (next->stage == Stage::behind_another) start(*next);
+      if (next->stage == Incoming::Stage::behind_another) start(*next);
     }
   }
   if (!failure) return report(completion, flags, route);
@@ -203,8 +202,8 @@ ssize_t Mailbox::peek(Entry& entry, const Wish& wish, std::int32_t source) {
   const std::optional<fabric::MessageInfo> message = engine_.probe(pattern);
   if (!message) {
     if (const Outlet& to = outlet_for(nullptr); to.queue)
-      to.queue->add_error({.context = wish.context, .flags = kind_of(wish.lane), .tag = wish.tag}, FI_ENOMSG,
-                          {});
+      to.queue->add_error({.context = wish.context, .flags = receive_kind(wish.lane), .tag = wish.tag},
+                          FI_ENOMSG, {});
     return 0;
   }
   const Completion completion = describe(*message, wish.lane, wish.context, discards);
@@ -237,9 +236,9 @@ ssize_t Mailbox::receive_claimed(const Wish& wish) {
 
 void Mailbox::cancel(Incoming& receive) {
   receive.doom = Errc::cancelled;
-  if (receive.stage == Stage::posted) return engine_.cancel(receive);
-  if (receive.stage == Stage::awaiting_trigger) receive.trigger->untrigger(&receive);
-  receive.stage = Stage::posted;
+  if (receive.stage == Incoming::Stage::posted) return engine_.cancel(receive);
+  if (receive.stage == Incoming::Stage::awaiting_trigger) receive.trigger->untrigger(&receive);
+  receive.stage = Incoming::Stage::posted;
   engine_.complete(receive, Errc::cancelled);
 }
 
@@ -261,7 +260,7 @@ void Mailbox::doom(const Route* route, Errc reason) {
     for (Incoming* next = lane.front(); next != nullptr; next = Receives::after(*next)) {
       if (route != nullptr && std::cmp_not_equal(next->pattern.source, route->number)) continue;
       next->doom = reason;
-      if (next->stage == Stage::posted) engine_.cancel(*next);
+      if (next->stage == Incoming::Stage::posted) engine_.cancel(*next);
     }
   }
 }

@@ -9,7 +9,7 @@ namespace {
 using std::size_t;
 using std::uint64_t;
 
-constexpr uint64_t kind_of(Lane lane) noexcept {
+constexpr uint64_t send_kind(Lane lane) noexcept {
   return FI_SEND | (lane == Lane::tagged ? FI_TAGGED : FI_MSG);
 }
 
@@ -40,10 +40,10 @@ template <Lane lane>
       !Route::needs_ticket(lane, flags, remote_data) &&
       handle.engine.try_send(route->peer(), route->envelope(lane, tag, flags, remote_data), data,
                              fabric::Delivery::may_gather)) [[likely]] {
-    handle.sender->outlet.succeed({context, kind_of(lane)}, flags, data.size);
+    handle.sender->outlet.succeed({context, send_kind(lane)}, flags, data.size);
     return 0;
   }
-  return send_slowly(handle, entry, {to, kind_of(lane), flags, context, remote_data},
+  return send_slowly(handle, entry, {to, send_kind(lane), flags, context, remote_data},
                      {data.base, data.size, data.layout}, tag);
 }
 

@@ -64,7 +64,8 @@ TEST_F(HostFaults, AHostThatIsCutOffIsReportedAndEndsItsRanks) {
   Process launcher(with(impatient, across({actor, "join exchange print=up hang"})));
   ASSERT_TRUE(launcher.wait_for_output("up", 4));
   hosts->cut(1);
-  EXPECT_TRUE(failed_with(launcher.finish(), 1, "lost host1, with ranks 2-3: it no longer answers"));
+  EXPECT_TRUE(failed_with(ignoring_slow_starts(launcher.finish()), 1,
+                          "lost host1, with ranks 2-3: it no longer answers"));
   EXPECT_TRUE(Hosts::empties(0) && Hosts::empties(1));
 }
 
@@ -90,7 +91,7 @@ TEST_F(HostFaults, NeitherAStoppedHostNorAStoppedLauncherIsDead) {
   stop_for_long(Hosts::processes_on(0), [] {});
   stop_for_long({launcher.pid()}, [&] { EXPECT_EQ(hosts->reset_connections(1), 1); });
   ::kill(launcher.pid(), SIGUSR1);
-  const Outcome outcome = launcher.finish();
+  const Outcome outcome = ignoring_slow_starts(launcher.finish());
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(outcome.err, "");
 }

@@ -134,7 +134,8 @@ TEST_F(ManyHosts, TheWayIsFoundPastFalseAddressesByIpv6AloneAndWithinThePorts) {
   std::ofstream("/etc/hosts") << "127.0.0.1 localhost\n";
   EXPECT_TRUE(printed(run(with("WEFT_PORTS=7100-7103", across({mpi_actor, "init count finalize"}))),
                       Words(4, "Weft sums 4")));
-  EXPECT_TRUE(failed_with(run(with("WEFT_HOST_TIMEOUT=2", across({"true"}))), 1, "set WEFT_PORTS"));
+  const Outcome walled_in = run(with("WEFT_HOST_TIMEOUT=2", across({"true"})));
+  EXPECT_TRUE(failed_with(ignoring_slow_starts(walled_in), 1, "set WEFT_PORTS"));
 }
 
 TEST_F(ManyHosts, TwoHundredAndFiftySixRanksOnSixteenFinishAnAllToAll) {

@@ -18,7 +18,7 @@ const Object* object_of(Subject subject) {
   return object == nullptr && subject.kind == Kind::file ? &File::null() : object;
 }
 
-int report(Problem problem, CallId call, Subject subject) {
+int hand_to_handler(Problem problem, CallId call, Subject subject) {
   if (!subject.has_handler) return our_error(tool::code_for(problem.error_class));
   if (programs_lack_mpi_4_1 && problem.error_class == ErrorClass::errhandler)
     problem.error_class = ErrorClass::arg;
@@ -51,6 +51,8 @@ std::string_view prepare_calls() {
 
 void start_mpi(ThreadLevel required) { initialize(required, prepare_calls()); }
 
-int report_exception(CallId call, Subject subject) { return report(current_problem(), call, subject); }
+int report_exception(CallId call, Subject subject) {
+  return hand_to_handler(current_problem(), call, subject);
+}
 
 }  // namespace weft::mpi::abi
