@@ -1,6 +1,6 @@
 # weft_unite_folders(DIRECTORY): below it, a target's files in one folder are compiled as one, in half the time.
-# A file then sees what those before it declare or include. scripts/check_united_names.py holds that this changes
-# the meaning of none of its names.
+# A file with flags of its own stays alone. Any other sees what those before it declare or include, and
+# scripts/check_united_names.py looks for names whose meaning that changes.
 
 function(weft_unite_folders_of target directory)
   get_target_property(sources ${target} SOURCES)

@@ -1,8 +1,11 @@
 #!/usr/bin/env python3
-"""Checks that a file means the same when it is compiled after others as it does alone.
+"""Looks for names that mean something else when a file is compiled after others than when it is alone.
 
 The compiler refuses most clashes between them. But what an earlier file declares or includes can also hide or
 overload a name without a word, so a file may use no name that it would then see twice.
+
+It reads our own files as clang-format lays them out. It does not follow `using namespace`, `using enum`,
+lookup by an argument's type, or headers that are not ours, but for the C library's functions.
 """
 
 import ctypes
@@ -24,6 +27,7 @@ NAMESPACE_LINE = re.compile(r"^(?:inline )?namespace ?([\w:]*) \{$|^\}  // names
 FUNCTION = re.compile(r"^(?!using )\w[^(=\n]*?[ &*](\w+)\(", re.M)
 TYPE = re.compile(r"^(?:class|struct|union|enum class|enum|concept|using) (\w+) (?:final )?[:{=]", re.M)
 VARIABLE = re.compile(r"^(?:inline|const\w*|extern|thread_local) [^(=\n]*?[ &*](\w+)(?: =|[{;\[])", re.M)
+BORROWED = re.compile(r"^using [\w:]+::(\w+);", re.M)
 UNQUALIFIED_NAME = re.compile(r"(?<![\w.:])(?<!->)\w+")
 UNQUALIFIED_CALL = re.compile(r"(?<![\w.>:])(\w+)[(<]")
 
@@ -49,7 +53,7 @@ def stretches_of(file: Path) -> list[Stretch]:
     for code, next_namespace in zip(pieces[0::2], [*pieces[1::2], None], strict=True):
         namespace = "".join(f"{name}::" for name in opened if name)
         functions = set(FUNCTION.findall(code))
-        declared = functions.union(TYPE.findall(code), VARIABLE.findall(code))
+        declared = functions.union(TYPE.findall(code), VARIABLE.findall(code), BORROWED.findall(code))
         bodies = FUNCTION.sub("", code)
         called, used = set(UNQUALIFIED_CALL.findall(bodies)), set(UNQUALIFIED_NAME.findall(bodies))
         stretches.append(Stretch(file, namespace, "" in opened, functions, declared, called, used))
@@ -105,9 +109,12 @@ def clashes_in(files: list[Path]) -> Iterator[str]:
 
 
 def main(build: Path) -> int:
+    wholes = list(build.glob("**/Unity/*.cxx"))
+    if not wholes:
+        sys.exit(f"{build} is no configured build: it has no united files")
     clashes = {
         clash
-        for whole in build.glob("**/Unity/*.cxx")
+        for whole in wholes
         for clash in clashes_in([Path(name).resolve() for name in INCLUDE.findall(whole.read_text())])
     }
     for clash in sorted(clashes):

@@ -36,6 +36,8 @@ set_source_files_properties(commands/arguments.cpp commands/listing.cpp daemon/e
                             PROPERTIES COMPILE_OPTIONS -O0)
 # These use the core's Result and Error, whose names the public ones have too.
 set_source_files_properties(abi.cpp daemon/address.cpp daemon/metrics_port.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# It alone needs libweft, which a user of the protocol's messages may not have.
+set_source_files_properties(follower.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(header cluster.hpp cluster/abi.h)
   configure_file(${PROJECT_SOURCE_DIR}/include/weft/${header} ${WEFT_STAGE}/include/weft/${header} COPYONLY)

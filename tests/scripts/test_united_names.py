@@ -42,6 +42,7 @@ class UnitedNames(unittest.TestCase):
             ("[[nodiscard]] int limit(int size);", "  limit(1);"),
             ("inline constexpr int limit = 4;", "  return limit;"),
             ("struct limit {};", "  limit most;"),
+            ("using other::limit;", "  limit most;"),
         ):
             headers = {"outer": within("a", declaration), "inner": within("a::b", declaration)}
             hider, user = within("a::b", "", "inner"), within("a::b", use, "outer")

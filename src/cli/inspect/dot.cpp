@@ -12,7 +12,7 @@ using namespace bootstrap;
 
 constexpr std::string_view in_circle = ", color=red, fontcolor=red";
 
-std::string quoted(std::string_view label) {
+std::string dot_string(std::string_view label) {
   std::string text = "\"";
   for (const char letter : label) {
     if (letter == '"' || letter == '\\' || letter == '\n') text += '\\';
@@ -60,17 +60,17 @@ class Drawing {
       if (const std::string site = describe(portrait.waits.front().site); !site.empty()) label += '\n' + site;
     }
     const bool is_in_circle = std::ranges::count(graph_.circle(), portrait.rank, &Edge::rank) != 0;
-    text_ +=
-        fmt::format("  rank{} [label={}{}];\n", portrait.rank, quoted(label), is_in_circle ? in_circle : "");
+    text_ += fmt::format("  rank{} [label={}{}];\n", portrait.rank, dot_string(label),
+                         is_in_circle ? in_circle : "");
   }
 
   void draw(const Attendance& collective) {
     const std::string name = collective.call.empty() ? "a nonblocking collective" : collective.call;
     text_ += fmt::format("  {} [label={}, shape=ellipse];\n", node_of(collective),
-                         quoted(name + on_scope(graph_, collective.need.scope)));
+                         dot_string(name + on_scope(graph_, collective.need.scope)));
     const auto point_to = [&](const Ranks& ranks, const std::string& label) {
       for (const int rank : ranks.list())
-        text_ += fmt::format("  {} -> rank{} [label={}];\n", node_of(collective), rank, quoted(label));
+        text_ += fmt::format("  {} -> rank{} [label={}];\n", node_of(collective), rank, dot_string(label));
     };
     point_to(collective.absent, "not reached");
     point_to(collective.unheard, "no answer");
@@ -84,7 +84,7 @@ class Drawing {
                            colour);
       return;
     }
-    const std::string label = quoted(label_of(graph_, edge));
+    const std::string label = dot_string(label_of(graph_, edge));
     for (const int rank : edge.awaited.list()) {
       text_ += fmt::format("  rank{} -> rank{} [label={}{}{}];\n", edge.rank, rank, label, colour,
                            edge.is_binding() ? "" : ", style=dashed");

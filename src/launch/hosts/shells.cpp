@@ -17,7 +17,7 @@ namespace weft::launch {
 namespace {
 
 /// Only if it must be, so that a remote shell may as well run its arguments as they are.
-std::string quoted(const std::string& word) {
+std::string shell_word(const std::string& word) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||
            std::string_view("/._-+@:,").find(static_cast<char>(letter)) != std::string_view::npos;
@@ -95,7 +95,7 @@ std::vector<std::string> RemoteShell::command_for(const std::vector<Guest>& gues
                  {fmt::format("--nodes={}", guests.size()), fmt::format("--ntasks={}", guests.size()),
                   "--nodelist=" + names, weft, "launch-agent"});
   } else {
-    words.insert(words.end(), {guests.front().name, quoted(weft), "launch-agent"});
+    words.insert(words.end(), {guests.front().name, shell_word(weft), "launch-agent"});
   }
   return words;
 }

@@ -40,7 +40,7 @@ fabric::SendMode fabric_mode(SendMode mode) noexcept {
   check(send);
 }
 
-Request& prepare_send(const Data& data, const Destination& to, Comm& comm, SendMode mode) {
+Request& addressed_send(const Data& data, const Destination& to, Comm& comm, SendMode mode) {
   Request& request = request_table.make_send(data, comm);
   to.address(request.send);
   request.send.mode = fabric_mode(mode);
@@ -53,7 +53,7 @@ Request& prepare_send(const Data& data, const Destination& to, Comm& comm, SendM
     send_slowly(entry, data, to, comm, mode);
     return RequestTable::sent;
   }
-  Request& request = prepare_send(data, to, comm, mode);
+  Request& request = addressed_send(data, to, comm, mode);
   engine().post(request.send);
   return request.handle;
 }
@@ -127,7 +127,7 @@ Handle start_send(const Data& data, int dest, int tag, Comm& comm, SendMode mode
 Handle prepare_send(const Data& data, int dest, int tag, Comm& comm, SendMode mode) {
   const Destination to(dest, tag, comm);
   const Entry entry = engine().enter();
-  Request& request = prepare_send(data, to, comm, mode);
+  Request& request = addressed_send(data, to, comm, mode);
   if (mode == SendMode::buffered) request.role = Request::Role::buffered_send;
   return make_persistent(request);
 }
