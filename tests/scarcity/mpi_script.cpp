@@ -17,11 +17,23 @@ int other = 0;
 Words outgoing;
 Words incoming;
 
+// The other rank may know of no failure, and its traffic must not meet what the failed call has given up.
+void let_traffic_arrive() {
+  int is_finalized = 0;
+  MPI_Finalized(&is_finalized);
+  for (int turn = 0; is_finalized == 0 && turn < 10; ++turn) {
+    ::usleep(1000);
+    int has_message = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &has_message, MPI_STATUS_IGNORE);
+  }
+}
+
 void check(int code) {
   if (code == MPI_SUCCESS) return;
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   MPI_Error_string(code, text.data(), &length);
+  if (rank == 1) let_traffic_arrive();
   give_up(text.data());
 }
 
@@ -81,6 +93,16 @@ void use_windows() {
   reach_into(window);
 }
 
+// The shared pointer lies in rank 0's memory, and each rank's file has a window.
+void use_file() {
+  MPI_File file = MPI_FILE_NULL;
+  check(MPI_File_open(MPI_COMM_WORLD, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
+  MPI_Offset position = -1;
+  check(MPI_File_get_position_shared(file, &position));
+  require(position == 0);
+  check(MPI_File_close(&file));
+}
+
 void reduce() {
   const auto require_sums = [] {
     for (std::size_t at = 0; at < incoming.size(); ++at)
@@ -111,6 +133,7 @@ int main(int argc, char** argv) {
     send_in_turn();
     send_unexpectedly();
     use_windows();
+    use_file();
     reduce();
   }
   check(MPI_Finalize());

@@ -105,6 +105,7 @@ void Window::open(MutableBytes part, Aint unit) {
   }
   const fabric::Entry entry = engine().enter();
   note_open(*this);
+  while_open_ = *this;
 }
 
 void Window::close() {
@@ -112,6 +113,7 @@ void Window::close() {
   note_closed(*this);
   engine().withdraw(own().region.key);
   engine().withdraw(own().lock_region.key);
+  while_open_ = {};
 }
 
 void Window::reject_rank(int rank, const char* name) const {

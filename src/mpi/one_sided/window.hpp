@@ -47,8 +47,9 @@ class Window final : public ErrorSubject {
 
   /// Exposes this rank's part and learns the others'. It is collective.
   void open(MutableBytes part, Aint unit);
-  /// No peer touches this rank's part after this.
+  /// No peer touches this rank's part after this. The caller must hold a Ref.
   void close();
+  [[nodiscard]] bool is_open() const noexcept { return static_cast<bool>(while_open_); }
 
   [[nodiscard]] Comm& comm() const noexcept { return *comm_; }
   [[nodiscard]] Flavor flavor() const noexcept { return flavor_; }
@@ -111,6 +112,7 @@ class Window final : public ErrorSubject {
   std::vector<const void*> empty_attachments_;  // Guarded by the engine, which knows only the others.
   Attributes attributes_;
   Ref<Info> hints_;
+  Ref<Window> while_open_;  // Itself, since peers reach its memory until close(), whoever drops it.
   mutable std::mutex name_mutex_;
   std::string name_;
 };

@@ -42,6 +42,7 @@ Ref<Session> Session::open(const Info* hints, const Errhandler& errhandler, std:
   session->set_errhandler(errhandler);
   try {
     if (hints != nullptr) session->take_hints(*hints);
+    std::ignore = session->handle();  // It can be refused, and then the session must not have begun.
     begin_session(call_names);
   } catch (Problem& problem) {
     problem.subject = session;
