@@ -41,10 +41,10 @@ std::string_view fault_in(const Outcome& outcome) {
   if (outcome.status > 128 || mentions(outcome.err, {"terminate", "SIG"})) return "a crash";
   if (mentions(outcome.err, {"wrong data"})) return "wrong data";
   if (outcome.status == 0) return outcome.out == "done\ndone\n" ? "" : "an unfinished success";
-  const bool names_cause =
-      mentions(outcome.err, {"out of memory", "no memory", "lacks the memory", "Memory allocation failure",
-                             "Cannot allocate memory", "No buffer space", "No space left",
-                             "Too many open files", "no descriptor", "Resource temporarily unavailable"});
+  const bool names_cause = mentions(
+      outcome.err, {"out of memory", "no memory", "lacks the memory", "not that much memory",
+                    "Memory allocation failure", "Cannot allocate memory", "No buffer space", "No space left",
+                    "Too many open files", "no descriptor", "Resource temporarily unavailable"});
   return names_cause ? "" : "an error without its cause";
 }
 
