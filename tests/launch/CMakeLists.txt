@@ -9,7 +9,8 @@ target_link_libraries(weft_test_jobs PUBLIC weft_test_command GTest::gmock)
 add_dependencies(weft_test_jobs weft)
 
 weft_test(launch
-  SOURCES ending_test.cpp judge_test.cpp line_merger_test.cpp placement_test.cpp starting_test.cpp streams_test.cpp
+  SOURCES director_test.cpp ending_test.cpp judge_test.cpp line_merger_test.cpp placement_test.cpp starting_test.cpp
+          streams_test.cpp
   USES weft_cli weft_test_jobs)
 add_dependencies(launch_test actor)
 

@@ -1,6 +1,6 @@
 // lock_holder created|allocated [afar]
 // Rank 1 takes the lock of rank 0 and keeps it. The others wait for it, and print what their call returns.
-// With `afar`, the holder talks to none of them, and they outlast SIGTERM.
+// With `afar`, the holder talks to none of them.
 
 #include <mpi.h>
 #include <unistd.h>
@@ -38,7 +38,6 @@ int main(int argc, char** argv) {
     return 1;
   }
   if (is_afar) {
-    std::signal(SIGTERM, SIG_IGN);
     MPI_Barrier(MPI_COMM_WORLD);
   } else {
     MPI_Recv(nullptr, 0, MPI_BYTE, holder, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -52,7 +51,8 @@ int main(int argc, char** argv) {
   MPI_Error_string(code, text.data(), &length);
   std::printf("%s: %s\n", code == MPI_ERR_PROC_ABORTED ? "aborted" : "other", text.data());
   // The test can see this, and it is no second death for the other waiters to notice.
-  ::raise(SIGSTOP);
+  // A waiter afar may not yet have its ticket from rank 0, which must go on answering.
+  if (!is_afar) ::raise(SIGSTOP);
   ::sleep(30);  // A launcher that is continued continues its ranks, perhaps before it can reap the holder.
   return 1;
 }
