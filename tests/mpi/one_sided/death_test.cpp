@@ -39,24 +39,19 @@ TEST_P(ALockHolderThatIsKilled, GivesEveryWaiterAnError) {
   EXPECT_TRUE(failed_with(outcome, 128 + SIGKILL, "rank 1"));
 }
 
-// The job survives, or the waiters would have to have their say before the launcher ends them.
 TEST_P(ALockHolderThatIsKilled, IsReportedToWaitersThatNeverTalkedToIt) {
   const auto [layout, flavor] = GetParam();
   constexpr int waiters = 11;
-  Process launcher(job({"-n 12 --survive", layout}, {LOCK_HOLDER, flavor, "afar"}));
+  Process launcher(job({"-n 12", layout}, {LOCK_HOLDER, flavor, "afar"}));
   ASSERT_TRUE(launcher.wait_for_output("pid ", waiters) && launcher.wait_for_output("holder "));
   const std::string output = launcher.output_so_far();
   for (const pid_t waiter : pids_in(output)) ASSERT_TRUE(reaches(waiter, "S"));
   ::kill(std::stoi(output.substr(output.find("holder ") + std::strlen("holder "))), SIGKILL);
-  EXPECT_TRUE(launcher.wait_for_output("rank 1 has failed", waiters));
-  for (const pid_t waiter : pids_in(output)) ::kill(waiter, SIGKILL);
 
   const Outcome outcome = launcher.finish();
-  EXPECT_THAT(
-      lines_of(outcome.out),
-      Contains(AllOf(HasSubstr("MPIX_ERR_PROC_FAILED"), HasSubstr("rank 1 has failed"))).Times(waiters));
-  EXPECT_EQ(outcome.status, 128 + SIGKILL);
-  EXPECT_THAT(outcome.err, testing::ContainsRegex("rank 1 [^\n]*was killed by signal 9"));
+  EXPECT_THAT(lines_of(outcome.out),
+              Contains(AllOf(StartsWith("aborted: "), HasSubstr("rank 1 has failed"))).Times(waiters));
+  EXPECT_TRUE(failed_with(outcome, 128 + SIGKILL, "rank 1"));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // lock_holder created|allocated [afar]
 // Rank 1 takes the lock of rank 0 and keeps it. The others wait for it, and print what their call returns.
-// With `afar`, the holder talks to none of them.
+// With `afar`, the holder talks to none of them, and they outlast SIGTERM.
 
 #include <mpi.h>
 #include <unistd.h>
@@ -38,6 +38,7 @@ int main(int argc, char** argv) {
     return 1;
   }
   if (is_afar) {
+    std::signal(SIGTERM, SIG_IGN);
     MPI_Barrier(MPI_COMM_WORLD);
   } else {
     MPI_Recv(nullptr, 0, MPI_BYTE, holder, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
