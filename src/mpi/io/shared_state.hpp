@@ -12,10 +12,6 @@ class SharedState : Pinned {
  public:
   /// It is collective. The pointer starts at the first rank's `pointer`.
   SharedState(Comm& comm, Count pointer);
-  /// It is left open only by a call that fails to open its file, and that does not hold the engine.
-  ~SharedState() {
-    if (window_->is_open()) close();
-  }
   /// Once no rank uses it any more.
   void close() { window_->close(); }
 

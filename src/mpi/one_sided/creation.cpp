@@ -29,13 +29,7 @@ bool has_lost_a_rank(Window& window) {
 
 Ref<Window> opened(Ref<Window> window, void* base, Aint size, Aint unit, const Info* info) {
   if (info != nullptr) window->set_hints(*info);
-  try {
-    window->open({static_cast<std::byte*>(base), static_cast<std::size_t>(size)}, unit);
-    std::ignore = window->handle();  // It can be refused, and then the memory must not stay exposed.
-  } catch (...) {
-    window->close();
-    throw;
-  }
+  window->open({static_cast<std::byte*>(base), static_cast<std::size_t>(size)}, unit);
   return window;
 }
 

@@ -71,7 +71,12 @@ Window::Window(Comm& comm, Flavor flavor, one_sided::Memory memory)
   for (const Hint& hint : known_hints) hints_->set(hint.key, hint.initial);
 }
 
+Window::~Window() {
+  if (is_open_) close();
+}
+
 void Window::open(MutableBytes part, Aint unit) {
+  is_open_ = true;
   part_ = {part.data(), std::ssize(part), std::in_range<int>(unit) ? static_cast<int>(unit) : undefined};
   const bool is_dynamic = flavor_ == Flavor::dynamic;
   Control* control = memory_.control_of(comm_->rank());
@@ -105,15 +110,14 @@ void Window::open(MutableBytes part, Aint unit) {
   }
   const fabric::Entry entry = engine().enter();
   note_open(*this);
-  while_open_ = *this;
 }
 
 void Window::close() {
   const fabric::Entry entry = engine().enter();
+  is_open_ = false;
   note_closed(*this);
   engine().withdraw(own().region.key);
   engine().withdraw(own().lock_region.key);
-  while_open_ = {};
 }
 
 void Window::reject_rank(int rank, const char* name) const {

@@ -44,12 +44,14 @@ class Window final : public ErrorSubject {
 
   /// `comm` is the window's own. Nothing can be reached before open().
   Window(Comm& comm, Flavor flavor, one_sided::Memory memory = {});
+  /// It closes. Only a call that fails to make a window or a file drops one open, and not with the engine
+  /// held.
+  ~Window() override;
 
   /// Exposes this rank's part and learns the others'. It is collective.
   void open(MutableBytes part, Aint unit);
-  /// No peer touches this rank's part after this. The caller must hold a Ref.
+  /// No peer touches this rank's part after this.
   void close();
-  [[nodiscard]] bool is_open() const noexcept { return static_cast<bool>(while_open_); }
 
   [[nodiscard]] Comm& comm() const noexcept { return *comm_; }
   [[nodiscard]] Flavor flavor() const noexcept { return flavor_; }
@@ -103,6 +105,7 @@ class Window final : public ErrorSubject {
   one_sided::Epochs epochs_;
   std::atomic<std::uint32_t> polls_{0};
   Flavor flavor_;
+  bool is_open_ = false;
   bool is_served_by_engine_ = false;
   one_sided::Traffic traffic_;
   Ref<Comm> comm_;
@@ -112,7 +115,6 @@ class Window final : public ErrorSubject {
   std::vector<const void*> empty_attachments_;  // Guarded by the engine, which knows only the others.
   Attributes attributes_;
   Ref<Info> hints_;
-  Ref<Window> while_open_;  // Itself, since peers reach its memory until close(), whoever drops it.
   mutable std::mutex name_mutex_;
   std::string name_;
 };
