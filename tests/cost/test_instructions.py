@@ -8,13 +8,11 @@ import tempfile
 import unittest
 from collections import defaultdict
 from pathlib import Path
-from statistics import median
 
 BUILD = Path(os.environ["BUILD"])
 OPERATIONS = 16  # In a batch.
-LAUNCHES = 5  # At most. An overloaded machine can disturb most batches of one, but a slowdown shows in all.
 
-# Instructions at one rank, for 8 bytes over shared memory. Each is about 10% above what GCC 12 makes.
+# Instructions at one rank, for 8 bytes over shared memory. Each is 5 to 10% above what GCC 12 makes.
 CEILINGS = {
     "send-recv": 805,
     "isend-irecv-waitall": 1085,
@@ -23,7 +21,7 @@ CEILINGS = {
 
 
 def count_instructions(folder):
-    """Per operation, in the median batch: the first sets things up, and the scheduler may disturb others."""
+    """Per operation, in the cheapest batch that ran without a pause. The helper's glances add to some."""
     program = [BUILD / "tests/cost/short_paths", str(OPERATIONS)]
     callgrind = [
         "valgrind",
@@ -39,19 +37,16 @@ def count_instructions(folder):
     for profile in map(Path.read_text, Path(folder).glob("profile.*")):
         name = re.search(r"Client Request: (\S+)", profile)[1]
         batches[name].append(int(re.search(r"^totals: (\d+)", profile, re.MULTILINE)[1]) / OPERATIONS)
-    return {name: round(median(counts)) for name, counts in batches.items()}
+    return {name: round(min(counts)) for name, counts in batches.items()}
 
 
 class Instructions(unittest.TestCase):
     @unittest.skipUnless(platform.machine() == "x86_64", "the ceilings count x86-64 instructions")
     def test_each_short_path_stays_under_its_ceiling(self):
-        for _ in range(LAUNCHES):
-            with tempfile.TemporaryDirectory() as folder:
-                counts = count_instructions(folder)
-            print(counts)
-            if all(counts[name] <= ceiling for name, ceiling in CEILINGS.items()):
-                break
+        with tempfile.TemporaryDirectory() as folder:
+            counts = count_instructions(folder)
+        print(counts)
         for name, ceiling in CEILINGS.items():
             with self.subTest(name):
-                self.assertGreater(counts[name], 0, "callgrind counted nothing")
+                self.assertGreater(counts.get(name, 0), 0, "no batch ran undisturbed, or none was counted")
                 self.assertLessEqual(counts[name], ceiling, f"{name} now takes {counts[name]} instructions")
