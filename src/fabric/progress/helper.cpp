@@ -1,5 +1,6 @@
 #include "fabric/progress/helper.hpp"
 
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <algorithm>
@@ -11,10 +12,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Each glance interrupts a rank, so they thin out while the application keeps the engine turning.
-constexpr Duration quick_glance = 1ms;
-constexpr Duration slow_glance = 3ms;
-constexpr int quick_glances = 50;
+constexpr Duration time_between_glances = 1ms;
+// In a virtual machine, a timer interrupt can cost a rank tens of microseconds. So while the application
+// keeps the engine turning, a glance may wait for the scheduler's tick, which commonly comes within 4 ms
+// anyway.
+constexpr Duration leeway_for_tick = 3250us;
+constexpr int punctual_glances = 4;
 // A leader that takes no step for this many glances is asleep, and not just waiting for a core.
 constexpr int glances_until_parking = 8;
 
@@ -34,6 +37,9 @@ void ask_for_short_slices() noexcept {
   attributes.runtime = Duration(200us).count();
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
+
+// How late this thread's timers may fire, to share an interrupt. Zero is the default.
+void allow_lateness(Duration leeway) noexcept { ::prctl(PR_SET_TIMERSLACK, leeway.count()); }
 
 }  // namespace
 
@@ -64,15 +70,16 @@ void Helper::run() {
   int still_glances = 0;
   while (!is_stopping()) {
     const std::uint64_t steps = progress_.steps();
-    if (bell_.sleep(-1, busy_glances < quick_glances ? quick_glance : slow_glance) != Bell::Woken::by_time)
-      continue;
+    if (bell_.sleep(-1, time_between_glances) != Bell::Woken::by_time) continue;
     progress_.ask_for_full_step();
 
     const bool is_still = progress_.steps() == steps && !gate_.lock.favourite_is_inside();
     still_glances = is_still ? still_glances + 1 : 0;
     if (still_glances < (waiter_.has_leader() ? glances_until_parking : 1)) {
-      busy_glances = std::min(busy_glances + 1, quick_glances);
+      if (busy_glances < punctual_glances && ++busy_glances == punctual_glances)
+        allow_lateness(leeway_for_tick);
     } else {
+      allow_lateness(Duration::zero());
       stand_in();
       busy_glances = still_glances = 0;
     }
