@@ -17,7 +17,7 @@ from .results import Results
 from .rounds import Method, Runner, schedule
 from .rows import ROWS, BenchError, Row, select
 from .sandbox import run_job
-from .sweep import COARSE_SIZES, GROUPS, LARGEST, POINTS, outclassed_in_a_crowd, parse_size
+from .sweep import COARSE_SIZES, GROUPS, LARGEST, POINTS, outclassed_in_a_crowd, parse_size, run_off
 
 
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -53,7 +53,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     add("--sizes", metavar="FROM:TO", type=size_range, default=":", help="of the sweep, such as 4k:1m")
     add("--fine", action="store_true", help="sweep in steps of 2x, and not 4x")
-    add("-n", "--rounds", type=_positive(int), help="launches of each job; default: 9, and 4 for the sweep")
+    add("-n", "--rounds", type=_positive(int), help="launches of each job (9; 4 and a run-off in the sweep)")
     add(
         "--passes",
         type=_positive(int),
@@ -117,6 +117,10 @@ def _compare_mpi(options: argparse.Namespace, rows: Sequence[Row]) -> Results:
             if library not in left_out.get(group, []):
                 _show_progress(f"round {number + 1}: {group.name} on {library.name}")
                 runner.run_round(group, libraries[library.name])
+        for group in GROUPS if options.rounds is None else ():
+            for library, points in run_off(results, group):
+                _show_progress(f"run-off: {group.name} on {library.name}")
+                runner.run_again(points, libraries[library.name])
     return results
 
 

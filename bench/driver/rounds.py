@@ -63,11 +63,15 @@ class Runner:
             rows = [row for row in rows if not self._has_had_enough(row, library)]
         if rows and group.times_launch:
             self._time_launches(rows[0], library)
-        elif rows:
-            # A slow peer is found out in its first round, so that one is short.
-            is_first = not any(self.results.cell(row, library).rounds for row in rows)
-            passes = 1 if is_first else min(self.method.passes, group.most_passes or self.method.passes)
-            self._time_rows(rows + [row for row in rows if not row.is_long] * (passes - 1), library)
+        elif any(self.results.cell(row, library).rounds for row in rows):
+            self.run_again(rows, library)
+        else:
+            self._time_rows(rows, library)  # A slow peer is found out in its first round, so that is short.
+
+    def run_again(self, rows: list[Row], library: Library) -> None:
+        """One more launch, with rows of one group."""
+        passes = min(self.method.passes, rows[0].group.most_passes or self.method.passes)
+        self._time_rows(rows + [row for row in rows if not row.is_long] * (passes - 1), library)
 
     def _has_had_enough(self, row: Row, library: Library) -> bool:
         return row.is_long and len(self.results.cell(row, library).rounds) >= LONG_ROUNDS

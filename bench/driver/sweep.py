@@ -1,11 +1,11 @@
 """Every pattern at every size, to find the cliffs between the rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from .libraries import Library
-from .results import Results
+from .results import Results, Rival
 from .rounds import Runner
 from .rows import Group, Row
 
@@ -23,6 +23,8 @@ COARSE_SIZES = (0, *FINE_SIZES[1::2], LARGEST)
 LONG_SIZE = 8 << 20
 TARGET = 1 / 1.1  # At most 10% more time than the best peer.
 OUTCLASSED = 50  # In the heat. A peer that waits for the scheduler's tick is hundreds of times behind.
+CLOSE = 1.4  # With so few rounds, a smaller lead may be luck, and so may a defeat.
+RUN_OFF_LAUNCHES = 8
 
 
 def format_size(size: int) -> str:
@@ -79,3 +81,22 @@ def outclassed_in_a_crowd(runner: Runner, group: Group, libraries: Sequence[Libr
         for peer in losers
     ]
     return losers
+
+
+def _close_race(results: Results, point: Row) -> list[Rival]:
+    """Every Weft and each peer that the first does not clearly lead, if there is such a peer."""
+    comparison, ours = results.comparison(point), results.ours()
+    limit = CLOSE * ((ours and comparison.time(ours)) or 0)
+    timed = [(each, time) for each in results.libraries if (time := comparison.time(each))]
+    entrants = [each for each, time in timed if time < limit or not each.is_peer]
+    return entrants if any(each.is_peer for each in entrants) else []
+
+
+def run_off(results: Results, group: Group) -> Iterator[tuple[Rival, list[Row]]]:
+    """More launches for the points that are in doubt. They are picked once, whatever comes of it."""
+    races = {point: _close_race(results, point) for point in results.rows if point.group == group}
+    for number in range(RUN_OFF_LAUNCHES):
+        first = number % len(results.libraries)
+        for library in (*results.libraries[first:], *results.libraries[:first]):
+            if points := [point for point, entrants in races.items() if library in entrants]:
+                yield library, points

@@ -11,7 +11,7 @@ from driver.results import Results
 from driver.rounds import Method, Runner
 from driver.rows import BenchError
 from driver.sandbox import Transcript
-from driver.sweep import COARSE_SIZES, POINTS, format_size, outclassed_in_a_crowd
+from driver.sweep import COARSE_SIZES, POINTS, format_size, outclassed_in_a_crowd, run_off
 
 LIBRARY = {library.name: library for library in known_libraries(Path("/tree"), Path("/peers"))}
 WEFT, MPICH, INTEL = LIBRARY["weft"], LIBRARY["mpich"], LIBRARY["intel"]
@@ -59,6 +59,14 @@ class Sweep(unittest.TestCase):
         for _ in range(3):
             runner.run_round(points[0].group, MPICH)
         self.assertEqual(self.jobs, [["lat-8", "lat-64m"], ["lat-8", "lat-64m", "lat-8"], ["lat-8", "lat-8"]])
+
+    def test_both_sides_of_a_close_or_lost_race_get_as_many_more_launches(self):
+        times = {"sweep-2/lat-8": (1, 2), "sweep-2/lat-2k": (1, 1.1), "sweep-2/lat-8m": (3, 1)}
+        results = results_of(times)
+        close = [POINT["sweep-2/lat-2k"], POINT["sweep-2/lat-8m"]]
+        turns = [(library, close) for library in (WEFT, INTEL, INTEL, WEFT)]
+        self.assertEqual(list(run_off(results, close[0].group)), 4 * turns)
+        self.assertEqual(list(run_off(results, POINT["sweep-8/lat-8"].group)), [])
 
     def test_a_peer_that_cannot_stand_a_crowd_is_left_out_and_named(self):
         point = POINT["sweep-8/lat-8"]
