@@ -21,7 +21,7 @@ namespace weft::mpi::collective {
 /// next meeting, and one is held when there is no room for more.
 class Board : Pinned {
  public:
-  static constexpr std::size_t sheet_size = 256 * kib;
+  static constexpr std::size_t sheet_size = 512 * kib;
   static constexpr std::size_t largest_notice = 128 * kib;
 
   struct Notice {

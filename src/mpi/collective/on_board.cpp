@@ -7,6 +7,8 @@ namespace {
 
 // Up to this many bytes from all members together, each reduces everything itself and saves a meeting.
 constexpr std::size_t most_reduced_by_each = 8 * kib;
+// So much of a sheet stays in a core's own cache, beside the data that it comes from.
+constexpr std::size_t warm_part = Board::sheet_size / 2;
 
 // How much of [offset, offset + limit) lies inside [0, size).
 std::size_t part_of(std::size_t size, std::size_t offset, std::size_t limit) noexcept {
@@ -38,11 +40,6 @@ class Collector {
   Board& board_;
   bool goes_past_cache_;
 };
-
-// One sheet holds this much for each member.
-std::size_t share_of_sheet(const Board& board, std::size_t unit) noexcept {
-  return Board::sheet_size / board.size() / unit * unit;
-}
 
 // Combines a run of elements from every member, in the order of the Bracket.
 class Fold {
@@ -105,14 +102,14 @@ class Fold {
   std::size_t count_ = 0;
 };
 
-// Each round takes one sheet's worth. A member reduces one share of it, so its own sheet has that share
+// Each round takes a sheet's warm part. A member reduces one share of it, so its own sheet has that share
 // free, and carries the result of the round before.
 void reduce_in_shares(Board& board, fabric::Entry& entry, Kernel kernel, const Data& in, std::byte* out) {
   const std::size_t size = in.size();
   const std::size_t element_size = in.type->size();
   const std::size_t unit = std::max(element_size, cache_line / element_size * element_size);
   const std::size_t even_share = (size / board.size() + unit) / unit * unit;
-  const std::size_t share = std::min(even_share, share_of_sheet(board, unit));
+  const std::size_t share = std::min(even_share, warm_part / board.size() / unit * unit);
   const std::size_t round_size = share * board.size();
   const std::size_t own = share * board.self();
 
@@ -167,8 +164,8 @@ void all_gather(Board& board, fabric::Entry& entry, const fabric::Buffer& own, c
                 std::size_t longest) {
   const Collector collector(board, longest);
   const fabric::Buffer own_place = blocks[board.self()].buffer();
-  for (std::size_t offset = 0; offset < longest; offset += Board::sheet_size) {
-    const std::size_t length = part_of(own.size, offset, Board::sheet_size);
+  for (std::size_t offset = 0; offset < longest; offset += warm_part) {
+    const std::size_t length = part_of(own.size, offset, warm_part);
     board.copier(board.self()).put({board.next_sheet(longest), length}, own, offset);
     if (own.base != own_place.base)
       collector.take(board.self(), own_place, offset, {own.base + offset, length});
@@ -177,7 +174,7 @@ void all_gather(Board& board, fabric::Entry& entry, const fabric::Buffer& own, c
       if (member == board.self()) continue;
       const fabric::Buffer block = blocks[member].buffer();
       collector.take(member, block, offset,
-                     {board.sheet(member, longest), part_of(block.size, offset, Board::sheet_size)});
+                     {board.sheet(member, longest), part_of(block.size, offset, warm_part)});
     }
   }
 }
@@ -185,7 +182,8 @@ void all_gather(Board& board, fabric::Entry& entry, const fabric::Buffer& own, c
 void all_to_all(Board& board, fabric::Entry& entry, const Blocks& send, const Blocks& receive) {
   const std::size_t size = std::min(send[0].size(), receive[0].size());
   const int others = board.size() - 1;
-  const std::size_t share = std::min(size, share_of_sheet(board, 1));
+  // Among many, the shares are so short that fewer meetings gain more than the cache would.
+  const std::size_t share = std::min({size, Board::sheet_size / board.size(), warm_part / 2});
   const std::size_t used = share * others;
   // A sheet has no share for its author, so that two members, who swap sheets, write where they have read.
   const auto place = [&](int from, int to) { return (to - from + (to < from ? others : -1)) * share; };
