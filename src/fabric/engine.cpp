@@ -42,8 +42,12 @@ Engine::Engine(const EngineOptions& options, link::EngineId id, Poller poller, B
 
 void Engine::make_links(const EngineOptions& options) {
   const auto next_context = [&] {
-    return link::Context{peers_.owner_for_link(links_.size()), poller_, address_.engine(), options.key,
-                         credit_per_peer(options)};
+    return link::Context{.owner = peers_.owner_for_link(links_.size()),
+                         .poller = poller_,
+                         .self = address_.engine(),
+                         .key = options.key,
+                         .eager_credit = credit_per_peer(options),
+                         .is_crowded = options.crowded};
   };
   links_.push_back(link::make_self_link(next_context()));
   for (const LinkMaker& maker : options.links) {

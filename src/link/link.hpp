@@ -164,6 +164,8 @@ struct Context {
   std::uint32_t max_body = UINT32_MAX;
   /// Memory that keeps its pages while the link lives, so that a registration of it never goes stale.
   Bytes lasting_memory;
+  /// The job has more processes than cores on this host.
+  bool is_crowded = false;
 };
 
 class Link : Pinned {

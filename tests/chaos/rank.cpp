@@ -52,7 +52,7 @@ class Round {
   }
 
   void two_sided() {
-    roll({1, 500, 12'000, 60'000});
+    roll({1, 500, 12'000, 70'000});
     const int hop = 1 + static_cast<int>(dice_.below(size_));
     const int from = (rank_ + size_ - hop) % size_;
     const int tag = ++steps_;

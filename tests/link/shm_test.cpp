@@ -81,6 +81,31 @@ TEST_F(Shm, LoansToManyPeersLeaveThePoolEnoughToGoOn) {
   }
 }
 
+TEST_F(Shm, InACrowdTheLongestEagerMessageFitsUnreadWhileThePoolIsHalfFree) {
+  const auto add_crowded = [&]() -> Station& {
+    return rig.add_made_by([](Context context) {
+      context.is_crowded = true;
+      return make_shm_link(context, "");
+    });
+  };
+  Station& sender = add_crowded();
+  const Capabilities can = sender.link->capabilities();
+  const std::size_t piece = can.max_frame - aligned_header;
+  // Loans hold a part of it, so they are used up first.
+  for (int peer = 0; peer < 2; ++peer) {
+    Rig::fill(*rig.connect(sender, add_crowded()).first, can.max_frame);
+    rig.idle();
+  }
+  std::array<Side*, 4> to_slow{};
+  for (Side*& side : to_slow) side = rig.connect(sender, add_crowded()).first;
+  EXPECT_EQ(Rig::fill(*to_slow[0], can.max_frame) * piece, can.eager_limit);
+  for (const Side* side : std::span(to_slow).subspan(1)) {
+    const std::size_t held = Rig::fill(*side, can.max_frame) * piece;
+    EXPECT_GT(held, can.eager_limit / 4);
+    EXPECT_LE(held, can.eager_limit / 2);
+  }
+}
+
 TEST_F(Shm, RingsAndBlocksComeBackFromPeersThatWereDropped) {
   Station& visitor = rig.add();
   const std::size_t largest = hub.link->capabilities().max_frame;

@@ -50,6 +50,12 @@ class Segment {
     free.pop_back();
     return block;
   }
+  /// Loans do not count.
+  [[nodiscard]] bool is_half_free(std::size_t size_class) const noexcept {
+    const SizeClass& blocks = classes_[size_class];
+    return blocks.used - blocks.lent - blocks.free.size() * block_size(size_class) <=
+           (region_size - blocks.lent) / 2;
+  }
   /// What take_free_block() would give.
   [[nodiscard]] Block next_free_block(std::size_t size_class) const noexcept {
     const std::vector<Block>& free = classes_[size_class].free;

@@ -16,7 +16,7 @@ namespace weft::link::shm {
 namespace {
 
 // Keeps a stream's blocks in the cache, and a stopped peer from holding the whole pool.
-constexpr std::size_t most_block_bytes_per_peer = 256 * kib;
+constexpr std::size_t usual_block_bytes_per_peer = 256 * kib;
 // Asking which blocks are free again costs a cache miss, so a class grows this far before we ask.
 constexpr std::size_t block_bytes_before_reclaiming = 64 * kib;
 // See Segment::return_block(). Any more would push the program's data out of a core's own cache.
@@ -163,8 +163,13 @@ void ShmConnection::commit(Delivery /*delivery*/) noexcept {
 Segment::Block ShmConnection::take_block(std::size_t size_class) noexcept {
   Segment& segment = commons_.segment;
   const std::size_t size = Segment::block_size(size_class);
-  if (block_bytes_out_ + size > most_block_bytes_per_peer) reclaim();
-  if (block_bytes_out_ + size > most_block_bytes_per_peer) return 0;
+  const auto has_had_its_share = [&] {
+    if (block_bytes_out_ + size <= usual_block_bytes_per_peer) return false;
+    // While there is plenty, the longest eager message need not wait for its reader.
+    return block_bytes_out_ >= capabilities().eager_limit || !segment.is_half_free(size_class);
+  };
+  if (has_had_its_share()) block_bytes_out_ >= capabilities().eager_limit ? reclaim() : reclaim_from_all();
+  if (has_had_its_share()) return 0;
 
   const bool is_largest = size_class == Segment::size_classes - 1;
   Segment::Block block = is_largest ? segment.take_new_block(size_class, largest_block_bytes_in_turn) : 0;
@@ -175,9 +180,7 @@ Segment::Block ShmConnection::take_block(std::size_t size_class) noexcept {
     block = segment.take_free_block(size_class);
   }
   if (block == 0) {
-    for (const auto& connection : commons_.connections) {
-      if (connection->block_bytes_out_ != 0) connection->reclaim();
-    }
+    reclaim_from_all();
     block = segment.take_free_block(size_class);
   }
   if (block == 0) block = segment.take_new_block(size_class);
@@ -191,6 +194,12 @@ void ShmConnection::reclaim() noexcept {
   const std::uint32_t consumed = outgoing_header_->consumed.load(std::memory_order_acquire);
   if (consumed - reclaimed_ <= sent_ - reclaimed_) release_blocks_until(consumed);
   send_limit_ = reclaimed_ + outgoing_mask_ + 1;
+}
+
+void ShmConnection::reclaim_from_all() noexcept {
+  for (const auto& connection : commons_.connections) {
+    if (connection->block_bytes_out_ != 0) connection->reclaim();
+  }
 }
 
 void ShmConnection::release_blocks_until(std::uint32_t frame) noexcept {

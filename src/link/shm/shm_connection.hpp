@@ -101,6 +101,7 @@ class ShmConnection final : public Connection, Watcher {
   void prepare_for_next(std::size_t size_class, std::size_t size) const noexcept;
   Segment::Block take_block(std::size_t size_class) noexcept;
   void reclaim() noexcept;
+  void reclaim_from_all() noexcept;
   void release_blocks_until(std::uint32_t frame) noexcept;
   void alert_peer() noexcept;
   void wake_peer() noexcept;

@@ -36,9 +36,10 @@ Result<Blob> neighbourhood(std::string_view pretend_host) {
   return WireWriter().put(boot).put<std::uint64_t>(network.st_ino).put_text(pretend_host).take();
 }
 
+// In a crowd, each step of an offer may have to wait for the other side's turn on a core.
 Capabilities capabilities_for(const Context& context) noexcept {
   return {.max_frame = Segment::max_frame,
-          .eager_limit = 128 * kib,
+          .eager_limit = static_cast<std::uint32_t>((context.is_crowded ? 512 : 128) * kib),
           .eager_credit = context.eager_credit,
           .direct_copy = true,
           .shares_memory = true};

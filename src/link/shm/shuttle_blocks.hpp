@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
 
 #include "link/shm/segment.hpp"
 
@@ -18,12 +18,11 @@ class ShuttleBlocks : Pinned {
     }
   }
 
-  /// The one that was read last, or else a new loan. The offset is zero if there is neither.
+  /// The one that was read first, or else a new loan. The offset is zero if there is neither.
   [[nodiscard]] BlockPlace take(std::size_t size_class) noexcept {
     SizeClass& blocks = classes_[size_class];
-    if (blocks.held_count != 0) return blocks.held[--blocks.held_count];
-    const std::size_t most = std::min(most_lent, most_lent_bytes / (Segment::smallest_payload << size_class));
-    const Segment::Block block = blocks.lent_count < most ? segment_.lend_block(size_class) : 0;
+    if (blocks.taken != blocks.kept) return blocks.held[blocks.taken++ % blocks.held.size()];
+    const Segment::Block block = blocks.lent_count < most_lent ? segment_.lend_block(size_class) : 0;
     if (block != 0) blocks.lent[blocks.lent_count++] = block;
     return {block, Lender::writer};
   }
@@ -31,20 +30,20 @@ class ShuttleBlocks : Pinned {
   /// Call it when done with the frame in `block`. False if the peer has lent more than it may.
   [[nodiscard]] bool keep(BlockPlace block, std::size_t size_class) noexcept {
     SizeClass& blocks = classes_[size_class];
-    if (blocks.held_count == blocks.held.size()) return false;
+    if (blocks.kept - blocks.taken == blocks.held.size()) return false;
     // Only a block that is said to be ours has been checked against our own segment.
-    blocks.held[blocks.held_count++] = {block.offset,
-                                        block.lender == Lender::reader ? Lender::writer : Lender::reader};
+    blocks.held[blocks.kept++ % blocks.held.size()] = {
+        block.offset, block.lender == Lender::reader ? Lender::writer : Lender::reader};
     return true;
   }
 
  private:
-  // Enough for the pieces of the longest eager message.
+  // The two sides' largest together fill half of a core's own cache.
   static constexpr std::size_t most_lent = 8;
-  static constexpr std::size_t most_lent_bytes = 128 * kib;
 
   struct SizeClass {
-    std::uint32_t held_count = 0;
+    std::uint32_t kept = 0;
+    std::uint32_t taken = 0;
     std::uint32_t lent_count = 0;
     std::array<BlockPlace, 2 * most_lent> held;
     std::array<Segment::Block, most_lent> lent;

@@ -31,7 +31,7 @@ void add_ints(void* in, void* in_out, int* count, MPI_Datatype* type) {
 }
 
 TEST_F(PendingCollectives, FinishWhileEveryRankComputes) {
-  for (const int count : {1, 100'000}) {
+  for (const int count : {1, 300'000}) {
     const std::vector<int> ones(count, 1);
     std::vector<int> sums(count);
     MPI_Request request = MPI_REQUEST_NULL;

@@ -140,7 +140,7 @@ TEST_F(Limits, AMessageAboveTwoGiBArrivesWhole) {
 }
 
 TEST_F(Limits, CopyingMayBeDeniedToOneRankAfterAnother) {
-  constexpr int length = mib / 2;  // One that outgrows the cache is not copied directly.
+  constexpr int length = mib / 4 * 3;  // Too long to go at once, and too short to outgrow the cache.
   for (int denied = -1; denied < size; ++denied) {
     ASSERT_TRUE(rank != denied || deny_copying_between_processes());
     Payload received(length);

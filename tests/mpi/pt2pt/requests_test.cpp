@@ -135,7 +135,7 @@ TEST_F(Requests, NullAndInactiveOnesAreDoneAndEmpty) {
 }
 
 TEST_F(Requests, PersistentOnesReadTheirBufferAtEachStartAndOutliveTheirType) {
-  for (const int length : {1, 100'000}) {
+  for (const int length : {1, 140'000}) {
     List sent(length);
     List received(length);
     {

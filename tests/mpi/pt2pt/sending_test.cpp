@@ -9,7 +9,7 @@ namespace {
 
 // On both sides of every size at which the protocol is likely to change.
 constexpr std::array lengths{0,    1,    7,     24,    25,    56,    57,     200,    1024,
-                             4097, 8192, 16385, 32768, 65536, 65537, 262144, 1048579};
+                             4097, 8192, 16385, 32768, 65536, 65537, 524288, 524289, 1048579};
 
 using BlockingSend = int (*)(const void*, int, MPI_Datatype, int, int, MPI_Comm);
 using StartingSend = int (*)(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
@@ -119,7 +119,7 @@ TEST_F(Sends, ASynchronousOneWaitsForItsReceive) {
 }
 
 TEST_F(Sends, ABufferedOneNeedsNoReceiveAndItsRoomIsUsedAgain) {
-  constexpr int length = 300'000;
+  constexpr int length = 600'000;
   const AttachedBuffer buffer(2 * (length + MPI_BSEND_OVERHEAD));
   for (int round = 0; round < 4; ++round) {
     for (const int tag : {0, 1})
