@@ -114,8 +114,10 @@ void CopyChooser::note(CopyLoop loop, float cost) noexcept {
 
 void SharedCopier::put_block(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
   if (data.is_contiguous()) {
-    return copy_as_chosen(outgrows_cache(data.size, false) ? long_puts_ : puts_, room.data(),
-                          {data.base + offset, room.size()});
+    const Bytes from(data.base + offset, room.size());
+    // Main memory sets the pace of a long one, and should not have to carry its pieces too.
+    return outgrows_cache(data.size, false) ? copy_bytes(room.data(), from.data(), from.size())
+                                            : copy_as_chosen(puts_, room.data(), from);
   }
   // Small stores would wait for their lines one by one.
   alignas(cache_line) std::array<std::byte, 2 * smallest_staged> staging;
@@ -130,9 +132,5 @@ void SharedCopier::put_block(MutableBytes room, const Buffer& data, std::size_t 
 }
 
 void SharedCopier::get_block(std::byte* to, Bytes from) noexcept { copy_as_chosen(gets_, to, from); }
-
-void SharedCopier::get_part_of_long(std::byte* to, Bytes from) noexcept {
-  copy_as_chosen(long_gets_, to, from);
-}
 
 }  // namespace weft::fabric

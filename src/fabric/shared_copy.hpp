@@ -82,8 +82,6 @@ class SharedCopier {
     bytes.size() < smallest_interleaved || !data.is_contiguous() ? data.write(offset, bytes)
                                                                  : get_block(data.base + offset, bytes);
   }
-  /// The same, for a message that outgrows the cache.
-  void get_part_of_long(std::byte* to, Bytes from) noexcept;
   /// Nanoseconds for each byte that get() takes, or zero until known.
   [[nodiscard]] float cost_of_getting() const noexcept { return gets_.cost(); }
 
@@ -94,12 +92,10 @@ class SharedCopier {
   void put_block(MutableBytes room, const Buffer& data, std::size_t offset) noexcept;
   void get_block(std::byte* to, Bytes from) noexcept;
 
-  // Going past the cache also slows the reader, which the writer does not see.
+  // A copy that is a little faster by itself can slow the whole transfer. One past the cache slows the
+  // reader.
   CopyChooser puts_{{.past_cache = 1.5F}};
-  CopyChooser gets_{{.interleaved = 1}};
-  // Those that come from main memory, or go there, have other costs.
-  CopyChooser long_puts_{{.interleaved = 1.1F, .past_cache = 1.5F}};
-  CopyChooser long_gets_{{.interleaved = 1.1F, .past_cache = 1}};
+  CopyChooser gets_{{.interleaved = 1.3F}};
 };
 
 }  // namespace weft::fabric

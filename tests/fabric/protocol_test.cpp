@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/processor.hpp"
 #include "sim/cluster.hpp"
 
 namespace weft::fabric {
@@ -95,6 +96,24 @@ TEST(DirectCopies, EachRouteLeavesItsShareOfTheCopyingToEachSide) {
     EXPECT_TRUE(received.holds(sent)) << received.outcome;
     EXPECT_EQ(cluster.network().traffic.read_directly, read);
     EXPECT_EQ(cluster.network().traffic.written_directly, written);
+  }
+}
+
+TEST(DirectCopies, AreFirstTriedOnAPartOfALongMessageWhichArrivesEvenIfTheyAreDenied) {
+  const std::size_t size = last_cache_size() / 4;
+  if (size > 32 * mib) GTEST_SKIP() << "messages that outgrow this machine's cache would take gigabytes";
+  for (const bool may_read : {true, false}) {
+    Cluster cluster{{.can = with_direct_copy({.max_frame = 64 * kib}),
+                     .weather = {.readable_bytes = may_read ? SIZE_MAX : 0},
+                     .first_route = Route::frames}};
+    const Traffic& traffic = cluster.network().traffic;
+    for (int message = 0; message < 16 && traffic.read_directly + traffic.written_directly == 0; ++message) {
+      const Received& received = cluster.receive(1, 0, {.size = size});
+      const Sent& sent = cluster.send(0, 1, {.size = size});
+      cluster.settle();
+      ASSERT_TRUE(received.holds(sent)) << received.outcome;
+    }
+    EXPECT_EQ(may_read ? traffic.read_directly : traffic.written_directly, 256 * kib);
   }
 }
 

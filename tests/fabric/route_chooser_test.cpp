@@ -75,6 +75,21 @@ TEST_F(Routes, OneThatHasAlwaysLostByFarIsRarelyTriedButCanStillWin) {
   EXPECT_GT(send({30us, 10us, 300us})[1], 950);
 }
 
+TEST_F(Routes, ASampleSparesHopelessRoutesTheirTrialsButNotOneThatCanWin) {
+  const auto send_with_samples = [&](const Times& takes) {
+    std::array<int, 3> counts{};
+    for (int message = 0; message < 1000; ++message) {
+      const auto route = static_cast<std::size_t>(chooser.begin(now += 1s));
+      if (chooser.is_before_trials()) chooser.note_sample(takes[2] / 32, mib / 4);
+      chooser.end(now += takes[route], 8 * mib);
+      ++counts[route];
+    }
+    return counts;
+  };
+  EXPECT_EQ(send_with_samples({250us, 450us, 900us})[0], 1000);
+  EXPECT_GT(send_with_samples({250us, 150us, 300us})[1], 700);
+}
+
 // How many of 1,000 messages are copied directly, at so many nanoseconds for each KiB.
 int direct_copies(ThriftyChooser& chooser, Duration direct, Duration from_frame) {
   int count = 0;

@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t smallest_direct_copy = 16 * kib;
 // From here on it may pay to have the sender's core help.
 constexpr std::size_t smallest_routed = 128 * kib;
+// One long message on a wrong route loses milliseconds, and no cache makes the whole faster than a part.
+constexpr std::size_t sample_of_long = 256 * kib;
 constexpr std::size_t page_size = 4 * kib;
 
 std::size_t wanted_by(const Receive& receive) noexcept {
@@ -135,21 +137,37 @@ Arrival& Inbox::queue_arrival(const Envelope& envelope, std::size_t size, Arriva
   return arrival;
 }
 
+RouteChooser& Inbox::routes_for(const Receive& receive) noexcept {
+  return outgrows_cache(wanted_by(receive), false) ? long_routes_ : routes_;
+}
+
 Route Inbox::choose_route(Receive& receive, bool is_at_an_address) {
   const std::size_t size = wanted_by(receive);
   const bool direct = is_at_an_address && receive.data.is_contiguous() && size >= smallest_direct_copy &&
                       connection_->capabilities().direct_copy;
   const bool is_busy = exchange_.is_crowded || exchange_.open_offers != 0;
   receive.is_routed = direct && size >= smallest_routed && !is_busy;
-  if (receive.is_routed) return routes_.begin(exchange_.clock->now());
+  if (receive.is_routed) return routes_for(receive).begin(exchange_.clock->now());
   if (!direct || outgrows_cache(size, exchange_.is_crowded)) return Route::frames;
   return size < smallest_routed ? Route::own_copy : busy_routes_.next(copier_.cost_of_getting());
 }
 
-bool Inbox::copy_from_peer(std::uint64_t address, MutableBytes to) {
+// What we copy directly, from the start of the message.
+std::size_t Inbox::own_part_of(const Receive& receive, Route route) noexcept {
+  if (route == Route::own_copy) return wanted_by(receive);
+  if (route == Route::shared_copy) return wanted_by(receive) / 2 / page_size * page_size;
+  const bool is_long = receive.is_routed && &routes_for(receive) == &long_routes_;
+  return is_long && long_routes_.is_before_trials() ? sample_of_long : 0;
+}
+
+bool Inbox::copy_from_peer(std::uint64_t address, MutableBytes to, Route route) {
   const Instant start = exchange_.clock->now();
   if (!connection_->copy_from(address, to)) return false;
-  if (to.size() >= smallest_routed) busy_routes_.note_own_copy(exchange_.clock->now() - start, to.size());
+  if (to.size() >= smallest_routed) {
+    const Duration time = exchange_.clock->now() - start;
+    busy_routes_.note_own_copy(time, to.size());
+    if (route == Route::frames) long_routes_.note_sample(time, to.size());
+  }
   exchange_.counters.bytes_copied_directly += to.size();
   return true;
 }
@@ -169,16 +187,14 @@ void Inbox::accept_offer(Receive& receive, Arrival::Offer offer) {
                     .receive = pulling_.issue(receive)};
 
   const Route route = choose_route(receive, offer.address != 0);
-  const std::size_t our_part = route == Route::own_copy ? size
-                               : route == Route::frames ? 0
-                                                        : size / 2 / page_size * page_size;
+  const std::size_t our_part = own_part_of(receive, route);
   if (our_part < size) {
     pull.offset = our_part;
     pull.length = size - our_part;
     pull.address = route == Route::shared_copy ? std::bit_cast<std::uint64_t>(receive.data.base) : 0;
     outbox_.send_control(pull);
   }
-  if (our_part == 0 || copy_from_peer(offer.address, {receive.data.base, our_part})) {
+  if (our_part == 0 || copy_from_peer(offer.address, {receive.data.base, our_part}, route)) {
     count_in(receive, our_part);
     return;
   }
@@ -193,10 +209,8 @@ Errc Inbox::on_data(const DataHeader& header, Bytes payload) {
   Receive* receive = expecting(header.receive, header.offset, payload.size());
   if (receive == nullptr) return Errc::bad_frame;
   if (receive->data.is_contiguous() && outgrows_cache(wanted_by(*receive), exchange_.is_crowded)) {
-    std::byte* to = receive->data.base + header.offset;
-    // In a crowd, the gain is the others' too, and no timing would show it.
-    exchange_.is_crowded ? copy_past_cache(to, payload.data(), payload.size())
-                         : copier_.get_part_of_long(to, payload);
+    // The gain is in later copies, and in other processes', so no timing would show it.
+    copy_past_cache(receive->data.base + header.offset, payload.data(), payload.size());
   } else {
     copier_.get(receive->data, header.offset, payload);
   }
@@ -245,7 +259,7 @@ void Inbox::count_in(Receive& receive, std::size_t size) {
   if (receive.missing != 0) return;
   outbox_.send_control({.kind = FrameKind::taken, .send = receive.send_ticket});
   pulling_.redeem(receive);
-  if (receive.is_routed) routes_.end(exchange_.clock->now(), wanted_by(receive));
+  if (receive.is_routed) routes_for(receive).end(exchange_.clock->now(), wanted_by(receive));
   finish(receive);
 }
 

@@ -11,7 +11,11 @@ namespace weft::fabric {
 class Inbox : Pinned {
  public:
   Inbox(Exchange& exchange, Outbox& outbox, PeerId peer) noexcept
-      : exchange_(exchange), outbox_(outbox), peer_(peer), routes_(exchange.first_route) {}
+      : exchange_(exchange),
+        outbox_(outbox),
+        peer_(peer),
+        routes_(exchange.first_route),
+        long_routes_(exchange.first_route) {}
 
   void open(link::Connection& connection) noexcept;
   /// Fails every receive in mid-message. Messages that arrived whole can still be received.
@@ -61,8 +65,10 @@ class Inbox : Pinned {
   Errc begin_pouring(const EagerHeader& header, Bytes payload, Receive* receive);
   Arrival& queue_arrival(const Envelope& envelope, std::size_t size, Arrival::Kind kind);
   void accept_offer(Receive& receive, Arrival::Offer offer);
+  [[nodiscard]] RouteChooser& routes_for(const Receive& receive) noexcept;
   [[nodiscard]] Route choose_route(Receive& receive, bool is_at_an_address);
-  [[nodiscard]] bool copy_from_peer(std::uint64_t address, MutableBytes to);
+  [[nodiscard]] std::size_t own_part_of(const Receive& receive, Route route) noexcept;
+  [[nodiscard]] bool copy_from_peer(std::uint64_t address, MutableBytes to, Route route);
   [[nodiscard]] Receive* expecting(Ticket ticket, std::uint64_t offset, std::uint64_t size) const noexcept;
   void count_in(Receive& receive, std::size_t size);
   void finish(Receive& receive) noexcept;
@@ -90,6 +96,7 @@ class Inbox : Pinned {
 
   Tickets<Receive> pulling_;
   RouteChooser routes_;
+  RouteChooser long_routes_;  // For messages that outgrow the cache.
   ThriftyChooser busy_routes_;
   SharedCopier copier_;
   Receive* landing_ = nullptr;

@@ -36,7 +36,9 @@ class Pump : Pinned {
 
   /// Copies data into the link's own memory.
   void fill(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
-    room.size() >= SharedCopier::smallest_block && connection_->room_is_remote()
+    // In a crowd, the reader of a long message tends to get our core next, and with it our cache.
+    room.size() >= SharedCopier::smallest_block && connection_->room_is_remote() &&
+            !(exchange_.is_crowded && data.size > longest_piece)
         ? copier_.put(room, data, offset)
         : data.read(offset, room);
   }
@@ -53,7 +55,7 @@ class Pump : Pinned {
                                        std::size_t smallest_piece = 4 * kib) const noexcept {
     constexpr std::size_t pieces = 4;
     const link::Capabilities& can = connection_->capabilities();
-    const std::size_t largest = std::min<std::size_t>(can.max_frame - header_size, 128 * kib);
+    const std::size_t largest = std::min<std::size_t>(can.max_frame - header_size, longest_piece);
     if (!can.shares_memory) return largest;
     return std::min(std::max(std::bit_floor(whole_size / pieces), smallest_piece), largest);
   }
@@ -68,6 +70,8 @@ class Pump : Pinned {
   std::uint64_t frames_sent_ = 0;
 
  private:
+  static constexpr std::size_t longest_piece = 128 * kib;
+
   SharedCopier copier_;
   bool is_backlogged_ = false;
 };

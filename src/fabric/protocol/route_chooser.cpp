@@ -46,6 +46,17 @@ void RouteChooser::end(Instant now, std::size_t size) noexcept {
   if (--under_way_ != 0 && bytes_ >= longest_spell) end_spell();
 }
 
+void RouteChooser::note_sample(Duration time, std::size_t size) noexcept {
+  const double cost = static_cast<double>(time.count()) / static_cast<double>(size);
+  note_transfer(Route::own_copy, cost);
+  note_transfer(Route::shared_copy, cost / 2);
+}
+
+void RouteChooser::note_transfer(Route route, double cost) noexcept {
+  double& least = least_costs_[static_cast<std::size_t>(route)];
+  least = least == 0 ? cost : std::min(least, cost);
+}
+
 void RouteChooser::end_spell() noexcept {
   const auto per_byte = [bytes = static_cast<double>(std::exchange(bytes_, 0))](Duration& time) {
     return static_cast<double>(std::exchange(time, {}).count()) / bytes;
@@ -61,8 +72,7 @@ void RouteChooser::end_spell() noexcept {
     spells_between_trials_ = std::min(4 * spells_between_trials_, most_spells_between_trials);
     return begin_next_trial(best_cost_ - idle_cost);
   }
-  double& least = least_costs_[static_cast<std::size_t>(current_)];
-  least = least == 0 ? transfer_cost : std::min(least, transfer_cost);
+  note_transfer(current_, transfer_cost);
   // A route's first spell finds the data in the caches that suited the one before. Unless it is far behind,
   // it gets another.
   is_warm_ = !is_warm_ && !wins && cost < cold * best_cost_;

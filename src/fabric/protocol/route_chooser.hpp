@@ -30,18 +30,27 @@ class RouteChooser {
   [[nodiscard]] Route begin(Instant now) noexcept;
   void end(Instant now, std::size_t size) noexcept;
 
+  /// Whether the message that has just begun is the last before the direct routes challenge frames.
+  [[nodiscard]] bool is_before_trials() const noexcept {
+    return current_ == Route::frames && best_ == Route::frames && spells_until_trials_ == 1 &&
+           under_way_ == 1;
+  }
+  /// What a direct copy of a part of it took. A route that has no chance by this is spared its trial.
+  void note_sample(Duration time, std::size_t size) noexcept;
+
  private:
   // The first spells of new traffic find no data in the caches, and any challenger would beat them.
   static constexpr std::uint32_t spells_to_settle = 8;
 
   void end_spell() noexcept;
+  void note_transfer(Route route, double cost) noexcept;
   [[nodiscard]] bool note_usual(double cost) noexcept;
   void begin_next_trial(double cost_to_beat) noexcept;
 
   Route current_;  // It is on trial unless it is the best.
   Route best_;
   double best_cost_ = 0;                 // Nanoseconds a byte.
-  std::array<double, 3> least_costs_{};  // Of the bare transfer, by route, in any trial.
+  std::array<double, 3> least_costs_{};  // Of the bare transfer, by route, in any trial or sample.
   std::uint32_t trials_left_ = 0;
   std::uint32_t spells_between_trials_ = spells_to_settle;
   std::uint32_t spells_until_trials_ = spells_to_settle;
