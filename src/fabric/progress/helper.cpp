@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <algorithm>
+#include <utility>
 
 #include "base/thread.hpp"
 
@@ -68,18 +69,23 @@ Helper::~Helper() {
 void Helper::run() {
   int busy_glances = 0;
   int still_glances = 0;
+  bool is_late = false;
   while (!is_stopping()) {
     const std::uint64_t steps = progress_.steps();
     if (bell_.sleep(-1, time_between_glances) != Bell::Woken::by_time) continue;
     progress_.ask_for_full_step();
 
-    const bool is_still = progress_.steps() == steps && !gate_.lock.favourite_is_inside();
-    still_glances = is_still ? still_glances + 1 : 0;
-    if (still_glances < (waiter_.has_leader() ? glances_until_parking : 1)) {
-      if (busy_glances < punctual_glances && ++busy_glances == punctual_glances)
-        allow_lateness(leeway_for_tick);
-    } else {
-      allow_lateness(Duration::zero());
+    const bool is_inside = gate_.lock.favourite_is_inside();
+    still_glances = progress_.steps() == steps && !is_inside ? still_glances + 1 : 0;
+    const bool has_leader = waiter_.has_leader();
+    const bool is_away = still_glances >= (has_leader ? glances_until_parking : 1);
+    // An application that is found outside may have left for long, so the next glance is on time.
+    const bool may_be_late = busy_glances == punctual_glances && (is_inside || has_leader) && !is_away;
+    if (std::exchange(is_late, may_be_late) != may_be_late)
+      allow_lateness(may_be_late ? leeway_for_tick : Duration::zero());
+
+    busy_glances = std::min(busy_glances + 1, punctual_glances);
+    if (is_away) {
       stand_in();
       busy_glances = still_glances = 0;
     }
