@@ -39,7 +39,7 @@ TEST_F(BroadcastsToAPair, WakeRanksThatHaveFallenAsleep) {
 }
 
 TEST_F(BroadcastsToAPair, AreCutShortWithAnErrorWhereRoomIsLackingAndLaterOnesArrive) {
-  for (const auto& [sent, room] : {std::pair{16, 8}, {5000, 8}, {600'000, 100'000}}) {
+  for (const auto& [sent, room] : {std::pair{16, 8}, {5000, 8}, {300'000, 100'000}}) {
     // The last rank passes nothing on.
     Payload data = payload(sent, rank == 0 ? 1 : 2);
     const int code = MPI_Bcast(data.data(), rank == last ? room : sent, MPI_BYTE, 0, comm);
