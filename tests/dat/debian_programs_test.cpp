@@ -33,8 +33,8 @@ class Programs : public testing::TestWithParam<std::string> {
   void SetUp() override {
     if (const std::string obstacle = Hosts::obstacle(); !obstacle.empty()) GTEST_SKIP() << obstacle;
     hosts.emplace(3);
-    // The programs' fixed ports must not be given to a connection first.
-    hosts->shell(0, "echo 20000 30000 > /proc/sys/net/ipv4/ip_local_port_range");
+    // The programs' fixed ports must not be given out first. Those of dapltest's limits start at 24350.
+    hosts->shell(0, "echo 25000 35000 > /proc/sys/net/ipv4/ip_local_port_range");
   }
 
   // The hosts have a /run of their own, which goes with them.
