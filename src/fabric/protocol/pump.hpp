@@ -37,10 +37,9 @@ class Pump : Pinned {
   /// Copies data into the link's own memory.
   void fill(MutableBytes room, const Buffer& data, std::size_t offset) noexcept {
     // In a crowd, the reader of a long message tends to get our core next, and with it our cache.
-    room.size() >= SharedCopier::smallest_block && connection_->room_is_remote() &&
-            !(exchange_.is_crowded && data.size > longest_piece)
-        ? copier_.put(room, data, offset)
-        : data.read(offset, room);
+    const bool is_plain = room.size() < SharedCopier::smallest_block || !connection_->room_is_remote() ||
+                          (exchange_.is_crowded && data.size > longest_piece);
+    is_plain ? data.read(offset, room) : copier_.put(room, data, offset);
   }
 
   void commit(link::Delivery delivery) noexcept {
