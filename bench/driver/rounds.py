@@ -38,13 +38,17 @@ def parse_round(outcome: str) -> Round:
     return Round(time, tuple(distances), tuple(filter(None, readings[1::2])))
 
 
-def schedule(results: Results, method: Method) -> Iterator[tuple[int, Group, Rival]]:
+def in_turn(results: Results, number: int) -> list[Rival]:
     """Each round starts with another library, so that none always comes first."""
+    first = number % len(results.libraries)
+    return [*results.libraries[first:], *results.libraries[:first]]
+
+
+def schedule(results: Results, method: Method) -> Iterator[tuple[int, Group, Rival]]:
     rounds = {row.group: method.rounds or row.group.rounds for row in results.rows}
     for number in range(max(rounds.values())):
-        first = number % len(results.libraries)
         for group in (group for group, count in rounds.items() if number < count):
-            for library in (*results.libraries[first:], *results.libraries[:first]):
+            for library in in_turn(results, number):
                 yield number, group, library
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from .libraries import Library
 from .results import Results, Rival
-from .rounds import Runner
+from .rounds import Runner, in_turn
 from .rows import Group, Row
 
 PATTERNS = ("lat", "stream", "bcast", "allreduce", "allgather", "alltoall")
@@ -96,7 +96,6 @@ def run_off(results: Results, group: Group) -> Iterator[tuple[Rival, list[Row]]]
     """More launches for the points that are in doubt. They are picked once, whatever comes of it."""
     races = {point: _close_race(results, point) for point in results.rows if point.group == group}
     for number in range(RUN_OFF_LAUNCHES):
-        first = number % len(results.libraries)
-        for library in (*results.libraries[first:], *results.libraries[:first]):
+        for library in in_turn(results, number):
             if points := [point for point, entrants in races.items() if library in entrants]:
                 yield library, points
