@@ -8,8 +8,8 @@ namespace weft::test {
 namespace {
 
 // On both sides of every size at which the protocol is likely to change.
-constexpr std::array lengths{0,    1,    7,     24,    25,    56,    57,     200,    1024,
-                             4097, 8192, 16385, 32768, 65536, 65537, 524288, 524289, 1048579};
+constexpr std::array lengths{0,    1,     7,     24,    25,    56,     57,     200,    1024,   4097,
+                             8192, 16385, 32768, 65536, 65537, 262144, 524288, 524289, 1048579};
 
 using BlockingSend = int (*)(const void*, int, MPI_Datatype, int, int, MPI_Comm);
 using StartingSend = int (*)(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
