@@ -1,7 +1,7 @@
 #include "fabric/shared_copy.hpp"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
+#ifdef __x86_64__
+#include <immintrin.h>
 #endif
 
 #include <algorithm>
@@ -66,18 +66,34 @@ WITH_WIDE_VECTORS void copy_widely(std::byte* to, const std::byte* from, std::si
   copy_in_parts<Parts>(to, from, size);
 }
 
+#ifdef __x86_64__
+void stream_lines(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at < size; at += sizeof(__m128i))
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), load<__m128i>(from + at));
+}
+
+WITH_WIDE_VECTORS void stream_lines_widely(std::byte* to, const std::byte* from, std::size_t size) noexcept {
+  for (std::size_t line = 0; line < size; line += cache_line) {
+    const auto* source = reinterpret_cast<const __m256i*>(from + line);
+    auto* target = reinterpret_cast<__m256i*>(to + line);
+    const __m256i first = _mm256_loadu_si256(source);
+    const __m256i second = _mm256_loadu_si256(source + 1);
+    _mm256_stream_si256(target, first);
+    _mm256_stream_si256(target + 1, second);
+  }
+}
+#endif
+
 }  // namespace
 
 void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size) noexcept {
-#ifdef __SSE2__
-  std::size_t done = std::min(-std::bit_cast<std::uintptr_t>(to) % cache_line, size);
-  copy_bytes(to, from, done);
-  for (; done + cache_line <= size; done += cache_line) {
-#pragma GCC unroll 4
-    for (std::size_t part = 0; part < cache_line; part += sizeof(__m128i))
-      _mm_stream_si128(reinterpret_cast<__m128i*>(to + done + part), load<__m128i>(from + done + part));
-  }
-  copy_bytes(to + done, from + done, size - done);
+#ifdef __x86_64__
+  const std::size_t head = std::min(-std::bit_cast<std::uintptr_t>(to) % cache_line, size);
+  const std::size_t lines = (size - head) / cache_line * cache_line;
+  copy_bytes(to, from, head);
+  (has_wide_vectors ? stream_lines_widely : stream_lines)(to + head, from + head, lines);
+  copy_bytes(to + head + lines, from + head + lines, size - head - lines);
   _mm_sfence();
 #else
   copy_bytes(to, from, size);
