@@ -10,6 +10,7 @@ namespace {
 
 // A tree sends everything once for each level. A ring sends it twice in all, but in many steps.
 constexpr std::size_t smallest_ring_piece = 64 * kib;
+constexpr int smallest_ring = 5;
 // Up to here, the root sends to all sooner than a tree's second level would hear.
 constexpr int most_fanned_out_to = 8;
 
@@ -22,7 +23,13 @@ Board* suitable_board(Call& call) { return suits_board(call) ? call.board(0) : n
 void broadcast_on_board(Call& call, Board& board, const fabric::Buffer& data, int root) {
   if (root == board.self()) return on_board::broadcast(board, call.entry(), data);
   const std::size_t size = on_board::hear_broadcast(board, call.entry(), data, root);
-  if (size > data.size) call.note_truncation(call.plan().host().rank_of(root), size, data.size);
+  call.note_arrival(call.plan().host().rank_of(root), size, data.size);
+}
+
+// A member with room to spare passes on only what it got.
+fabric::Buffer cut_to_last_arrival(const Call& call, fabric::Buffer data) noexcept {
+  data.size = std::min(data.size, call.last_arrival());
+  return data;
 }
 
 // A binomial tree. `part(first, count)` is what the members need that lie so many places after the root.
@@ -37,19 +44,24 @@ Task pass_down(Call& call, Team team, int root, Part part) {
   }
   while ((distance /= 2) > 0) {
     const int child = place + distance;
-    if (child < team.size)
-      call.send(team, team.after(distance), part(child, std::min(distance, team.size - child)));
+    if (child >= team.size) continue;
+    const fabric::Buffer data = part(child, std::min(distance, team.size - child));
+    call.send(team, team.after(distance), place == 0 ? data : cut_to_last_arrival(call, data));
   }
   co_await call.transfers();
 }
 
-Task scatter_and_circulate(Call& call, Team team, fabric::Buffer data, int root) {
-  std::byte* bytes = data.is_contiguous() ? data.base : call.scratch(data.size).base;
-  if (!data.is_contiguous() && team.self == root) data.read(0, {bytes, data.size});
+Task pass_whole_down(Call& call, Team team, fabric::Buffer data, int root) {
+  return pass_down(call, team, root, [data](int /*first*/, int /*count*/) { return data; });
+}
+
+// `size` is the root's.
+Task scatter_and_circulate(Call& call, Team team, fabric::Buffer data, std::size_t size, int root) {
+  const bool is_staged = !data.is_contiguous() || size > data.size;
+  std::byte* bytes = is_staged ? call.scratch(size).base : data.base;
+  if (is_staged && team.self == root) data.read(0, {bytes, size});
   const auto pieces = [&](int first, int count) {
-    const auto start = [&](int piece) {
-      return piece == team.size ? data.size : data.size / team.size * piece;
-    };
+    const auto start = [&](int piece) { return piece == team.size ? size : size / team.size * piece; };
     return fabric::Buffer{bytes + start(first), start(first + count) - start(first)};
   };
   co_await pass_down(call, team, root, pieces);
@@ -61,7 +73,20 @@ Task scatter_and_circulate(Call& call, Team team, fabric::Buffer data, int root)
     if (place != 0) call.receive(team, team.after(-1), pieces((place - step - 1 + team.size) % team.size, 1));
     co_await call.transfers();
   }
-  if (!data.is_contiguous() && team.self != root) data.write(0, {bytes, data.size});
+  if (is_staged && team.self != root) data.write(0, {bytes, std::min(size, data.size)});
+  call.note_arrival(team.rank_of(root), size, data.size);
+}
+
+// The root chooses, since a member with a wrong count would choose another way or cut other pieces.
+// It announces a ring by an empty message in place of the data.
+Task by_tree_or_ring(Call& call, Team team, fabric::Buffer data, int root) {
+  const bool announces = team.self == root && data.size / team.size >= smallest_ring_piece;
+  co_await pass_whole_down(call, team, announces ? fabric::Buffer{} : data, root);
+  if (team.self == root ? !announces : call.last_arrival() != 0) co_return;
+  const fabric::Buffer size = call.scratch(sizeof(std::uint64_t)).buffer();
+  store<std::uint64_t>(size.base, data.size);
+  co_await pass_whole_down(call, team, size, root);
+  co_await scatter_and_circulate(call, team, data, load<std::uint64_t>(size.base), root);
 }
 
 Task broadcast_by_hosts(Call& call, Board* board, fabric::Buffer data, int root) {
@@ -72,8 +97,13 @@ Task broadcast_by_hosts(Call& call, Board* board, fabric::Buffer data, int root)
     if (host.self == local_root) call.send(host, 0, data);
     if (host.self == 0) call.receive(host, local_root, data);
     co_await call.transfers();
+    if (host.self == 0) data = cut_to_last_arrival(call, data);
   }
-  if (leaders.includes_us()) co_await broadcast_in(call, leaders, data, call.plan().leader_for(root));
+  if (leaders.includes_us()) {
+    const int root_leader = call.plan().leader_for(root);
+    co_await broadcast_in(call, leaders, data, root_leader);
+    if (leaders.self != root_leader) data = cut_to_last_arrival(call, data);
+  }
   co_await broadcast_on_host(call, board, data, local_root);
 }
 
@@ -105,10 +135,8 @@ Task choose_broadcast(Call& call, const Data& data, int root) {
 }  // namespace
 
 Task broadcast_in(Call& call, Team team, fabric::Buffer data, int root) {
-  if (team.size > 4 && data.size / team.size >= smallest_ring_piece) {
-    return scatter_and_circulate(call, team, data, root);
-  }
-  return pass_down(call, team, root, [data](int /*first*/, int /*count*/) { return data; });
+  return team.size < smallest_ring || data.size == 0 ? pass_whole_down(call, team, data, root)
+                                                     : by_tree_or_ring(call, team, data, root);
 }
 
 Task broadcast_on_host(Call& call, Board* board, fabric::Buffer data, int root) {

@@ -127,10 +127,8 @@ void Call::on_transfer_done(fabric::Operation& operation) {
 
 void Call::copy_own(const Data& from, const Data& to) {
   fabric::Buffer source = from.buffer();
-  if (source.size > to.size()) {
-    note_truncation(comm_.rank(), source.size, to.size());
-    source.size = to.size();
-  }
+  note_arrival(comm_.rank(), source.size, to.size());
+  source.size = std::min(source.size, to.size());
   // Naming one's own block instead of MPI_IN_PLACE is common, and harmless.
   if (from.base == to.base && from.type == to.type) return;
   const fabric::Buffer target = to.buffer();
@@ -145,11 +143,10 @@ void Call::copy_own(const Data& from, const Data& to) {
 template <class Operation>
 void Call::retire(Transfer<Operation>& transfer) {
   list<Operation>().erase(transfer);
-  if (transfer.outcome == Errc::truncated) {
-    if constexpr (std::is_same_v<Operation, fabric::Receive>) {
-      note_truncation(transfer.pattern.source, transfer.message.size, transfer.data.size);
-    }
-  } else if (transfer.outcome != Errc::ok && transfer.outcome != Errc::cancelled && !failure_) {
+  if (transfer.outcome == Errc::ok || transfer.outcome == Errc::truncated) {
+    if constexpr (std::is_same_v<Operation, fabric::Receive>)
+      note_arrival(transfer.pattern.source, transfer.message.size, transfer.data.size);
+  } else if (transfer.outcome != Errc::cancelled && !failure_) {
     fail(problem_with(transfer));
   }
   pool<Operation>().recycle(&transfer);
@@ -199,10 +196,6 @@ void Call::cancel_transfers() noexcept {
   for (auto* receive = receives_.front(); receive != nullptr; receive = receive->call_hook.next) {
     engine().cancel(*receive);
   }
-}
-
-void Call::note_truncation(int from, std::size_t size, std::size_t room) noexcept {
-  if (!truncation_) truncation_ = {from, size, room};
 }
 
 Data Call::scratch(std::size_t size) {

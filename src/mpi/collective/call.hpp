@@ -77,8 +77,13 @@ class Call : Pinned {
   void receive(const Team& team, int from, const Data& data) { receive(team, from, data.buffer()); }
   /// This rank's message to itself.
   void copy_own(const Data& from, const Data& to);
-  /// For conclude() to raise.
-  void note_truncation(int from, std::size_t size, std::size_t room) noexcept;
+  /// Of `size` bytes that were meant for `room`. If they are too many, conclude() raises.
+  void note_arrival(int from, std::size_t size, std::size_t room) noexcept {
+    last_arrival_ = size;
+    if (size > room && !truncation_) truncation_ = {from, size, room};
+  }
+  /// The size of what was last awaited or noted, as its sender had it.
+  [[nodiscard]] std::size_t last_arrival() const noexcept { return last_arrival_; }
 
   /// Await it for all that has been posted. It raises if a peer has ended.
   [[nodiscard]] auto transfers() noexcept {
@@ -149,6 +154,7 @@ class Call : Pinned {
   std::coroutine_handle<> suspended_;
   std::unique_ptr<Problem> failure_;
   std::optional<Truncation> truncation_;
+  std::size_t last_arrival_ = 0;
   std::vector<std::unique_ptr<std::byte[]>> large_scratch_;
   std::size_t small_scratch_used_ = 0;
   alignas(std::max_align_t) std::array<std::byte, 512> small_scratch_;

@@ -39,7 +39,8 @@ TEST_F(BroadcastsToAPair, WakeRanksThatHaveFallenAsleep) {
 }
 
 TEST_F(BroadcastsToAPair, AreCutShortWithAnErrorWhereRoomIsLackingAndLaterOnesArrive) {
-  for (const auto& [sent, room] : {std::pair{16, 8}, {5000, 8}, {300'000, 100'000}}) {
+  for (const auto& [sent, room] :
+       {std::pair{16, 8}, {5000, 8}, {300'000, 100'000}, {1'500'000, 100'000}, {1'500'000, 1'400'000}}) {
     // The last rank passes nothing on.
     Payload data = payload(sent, rank == 0 ? 1 : 2);
     const int code = MPI_Bcast(data.data(), rank == last ? room : sent, MPI_BYTE, 0, comm);
@@ -51,6 +52,19 @@ TEST_F(BroadcastsToAPair, AreCutShortWithAnErrorWhereRoomIsLackingAndLaterOnesAr
     }
     EXPECT_TRUE(data == expected);
     expect_to_arrive(1000, sent);
+  }
+}
+
+TEST_F(BroadcastsToAPair, LeaveSpareRoomAsItWas) {
+  constexpr int room = 1'500'000;
+  for (const auto& [sent, root] : {std::pair{5000, 0}, {5000, last}, {1'400'000, 0}, {1'400'000, last}}) {
+    Payload data = payload(room, rank == root ? 1 : 2);
+    Payload expected = data;
+    std::copy_n(payload(room, 1).begin(), sent, expected.begin());
+    // Some of the even ranks pass the data on to ones with the right count.
+    const int count = rank != root && rank % 2 == 0 ? room : sent;
+    EXPECT_EQ(MPI_Bcast(data.data(), count, MPI_BYTE, root, comm), MPI_SUCCESS);
+    EXPECT_TRUE(data == expected) << sent << " bytes from " << root;
   }
 }
 
