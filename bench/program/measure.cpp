@@ -21,14 +21,21 @@ double largest_of_all_ranks(double mine, MPI_Comm team) {
   return largest;
 }
 
-/// The same on every rank, so all take the same decisions. MPI_Wtime would be each library's own clock.
+/// The host's, since MPI_Wtime would be each library's own clock.
+double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// From the first rank's start to the last one's end, since ranks that share a core may run one after
+/// another. It is the same on every rank, so all take the same decisions.
 double time_batch(Row& row, std::int64_t iterations, MPI_Comm team) {
   MPI_Barrier(team);
-  const auto start = std::chrono::steady_clock::now();
+  const double start = now();
   row.run(iterations);
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  const double end = now();
   MPI_Barrier(team);
-  return largest_of_all_ranks(taken.count(), team);
+  const double first_start = -largest_of_all_ranks(-start, team);
+  return largest_of_all_ranks(end, team) - first_start;
 }
 
 double median(std::vector<double> values) {
