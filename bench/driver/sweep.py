@@ -23,8 +23,8 @@ COARSE_SIZES = (0, *FINE_SIZES[1::2], LARGEST)
 LONG_SIZE = 8 << 20
 TARGET = 1 / 1.1  # At most 10% more time than the best peer.
 OUTCLASSED = 50  # In the heat. A peer that waits for the scheduler's tick is hundreds of times behind.
-CLOSE = 1.4  # With so few rounds, a smaller lead may be luck, and so may a defeat.
-RUN_OFF_LAUNCHES = 8
+# Under what lead a point gets how many more launches. With fewer, it may be luck, and so may a defeat.
+RUN_OFFS = ((1.4, 8), (1.1, 24))
 
 
 def format_size(size: int) -> str:
@@ -83,19 +83,20 @@ def outclassed_in_a_crowd(runner: Runner, group: Group, libraries: Sequence[Libr
     return losers
 
 
-def _close_race(results: Results, point: Row) -> list[Rival]:
+def _close_race(results: Results, point: Row, close: float) -> list[Rival]:
     """Every Weft and each peer that the first does not clearly lead, if there is such a peer."""
     comparison, ours = results.comparison(point), results.ours()
-    limit = CLOSE * ((ours and comparison.time(ours)) or 0)
+    limit = close * ((ours and comparison.time(ours)) or 0)
     timed = [(each, time) for each in results.libraries if (time := comparison.time(each))]
     entrants = [each for each, time in timed if time < limit or not each.is_peer]
     return entrants if any(each.is_peer for each in entrants) else []
 
 
 def run_off(results: Results, group: Group) -> Iterator[tuple[Rival, list[Row]]]:
-    """More launches for the points that are in doubt. They are picked once, whatever comes of it."""
-    races = {point: _close_race(results, point) for point in results.rows if point.group == group}
-    for number in range(RUN_OFF_LAUNCHES):
-        for library in in_turn(results, number):
-            if points := [point for point, entrants in races.items() if library in entrants]:
-                yield library, points
+    """More launches for the points that are in doubt. Each stage picks them once, whatever comes of it."""
+    for close, launches in RUN_OFFS:
+        races = {point: _close_race(results, point, close) for point in results.rows if point.group == group}
+        for number in range(launches):
+            for library in in_turn(results, number):
+                if points := [point for point, entrants in races.items() if library in entrants]:
+                    yield library, points

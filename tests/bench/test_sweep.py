@@ -61,11 +61,12 @@ class Sweep(unittest.TestCase):
         self.assertEqual(self.jobs, [["lat-8", "lat-64m"], ["lat-8", "lat-64m", "lat-8"], ["lat-8", "lat-8"]])
 
     def test_both_sides_of_a_close_or_lost_race_get_as_many_more_launches(self):
-        times = {"sweep-2/lat-8": (1, 2), "sweep-2/lat-2k": (1, 1.1), "sweep-2/lat-8m": (3, 1)}
+        times = {"sweep-2/lat-8": (1, 2), "sweep-2/lat-2k": (1, 1.2), "sweep-2/lat-8m": (3, 1)}
         results = results_of(times)
         close = [POINT["sweep-2/lat-2k"], POINT["sweep-2/lat-8m"]]
         turns = [(library, close) for library in (WEFT, INTEL, INTEL, WEFT)]
-        self.assertEqual(list(run_off(results, close[0].group)), 4 * turns)
+        last_turns = [(library, close[1:]) for library, _ in turns]
+        self.assertEqual(list(run_off(results, close[0].group)), 4 * turns + 12 * last_turns)
         self.assertEqual(list(run_off(results, POINT["sweep-8/lat-8"].group)), [])
 
     def test_a_peer_that_cannot_stand_a_crowd_is_left_out_and_named(self):
