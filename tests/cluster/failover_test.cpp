@@ -23,12 +23,14 @@ class Failover : public testing::Test {
     start_etcd();
   }
 
+  // A disk that is busy with other work would hold etcd up for longer than a lease.
   void start_etcd() {
     const std::string url = "http://" + etcd_place;
-    etcd.emplace(Command{.words = {"sh", "-c", R"(exec etcd "$@" 2>>etcd.log)", "etcd", "--data-dir=etcd",
-                                   "--listen-client-urls=" + url, "--advertise-client-urls=" + url},
-                         .directory = user.home,
-                         .limit = 170s});
+    etcd.emplace(Command{
+        .words = {"sh", "-c", R"(exec etcd "$@" 2>>etcd.log)", "etcd", "--data-dir=etcd", "--unsafe-no-fsync",
+                  "--listen-client-urls=" + url, "--advertise-client-urls=" + url},
+        .directory = user.home,
+        .limit = 170s});
   }
 
   // Nothing listens at the first of etcd's addresses.
@@ -75,6 +77,8 @@ class Failover : public testing::Test {
   int strike(const char* name, const std::function<void(int host)>& blow) {
     const int old = primary();
     const std::uint64_t version = follower->order(set_config, {"META", name}, in_good_time()).value();
+    // A member that had missed one primary would be without any for two leases, which is not promised.
+    EXPECT_TRUE(eventually([&] { return version_heard == version; })) << name;
     const int before = takeovers_among_others(old);
     blow(old);
     const Instant start = now();
@@ -102,15 +106,15 @@ class Failover : public testing::Test {
   std::optional<Process> etcd;
   std::array<std::optional<Daemon>, daemon_count> daemons;
   std::optional<Follower> follower;
+  std::atomic<std::uint64_t> version_heard = 0;  // By a member.
 };
 
 TEST_F(Failover, AKilledCutOffOrStoppedPrimaryIsReplacedAndClientsFollow) {
   start_daemons();
-  std::atomic<std::uint64_t> version = 0;
-  std::atomic<int> losses = 0;
   const cluster::Events events{
-      .on_config = [&](const Config& config) { return version = config.version, true; },
-      .on_contact = [&](const cluster::Contact& /*contact*/) { ++losses; }};
+      .on_config = [&](const Config& config) { return version_heard = config.version, true; },
+      .on_contact =
+          [](const cluster::Contact& contact) { ADD_FAILURE() << "contact has changed: " << contact.cause; }};
   const cluster::Member member = cluster::Member::join({servers, 100, "META"}, events).value();
   EXPECT_EQ(
       admin_on(Hosts::head, (primary() + 1) % daemon_count, "60", {"set-tags", "100", "by=standby"}).status,
@@ -134,8 +138,7 @@ TEST_F(Failover, AKilledCutOffOrStoppedPrimaryIsReplacedAndClientsFollow) {
               testing::ElementsAre(Field(&Node::id, 1), Field(&Node::id, 2), Field(&Node::id, 3),
                                    Field(&Node::tags, Tags{{"by", "standby"}}), Field(&Node::id, 201)));
   const std::uint64_t last = follower->order(set_config, {"META", "last"}, in_good_time()).value();
-  EXPECT_TRUE(eventually([&] { return version == last; }));
-  EXPECT_EQ(losses, 0);
+  EXPECT_TRUE(eventually([&] { return version_heard == last; }));
 }
 
 TEST_F(Failover, ThereIsNoPrimaryWithoutEtcdAndNothingIsLost) {
